@@ -1,0 +1,1 @@
+"""Scoring transcripts, and building lists to test with."""

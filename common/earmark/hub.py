@@ -1,0 +1,16 @@
+"""Hugging Face checkpoints, named or in a folder."""
+
+from typing import Any
+
+from earmark.errors import EarmarkError
+
+TRAINING_ONLY = "masked_spec_embed"  # wav2vec2's masking vector, which published checkpoints leave out
+
+
+def load_weights(model_class: Any, name: str) -> Any:
+    """A transformers model in single precision. Transformers itself fills missing weights with random numbers."""
+    model, report = model_class.from_pretrained(name, dtype="float32", output_loading_info=True)
+    missing = sorted(key for key in report["missing_keys"] if not key.endswith(TRAINING_ONLY))
+    if missing:
+        raise EarmarkError(f"{name} lacks {len(missing)} weights, such as {missing[0]}: use a fine-tuned checkpoint")
+    return model

@@ -1,0 +1,57 @@
+"""One entry of a list."""
+
+import math
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from earmark.errors import EarmarkError
+
+MAX_PHRASE_LENGTH = 500  # characters; the longest names of drugs and institutions have about 200
+INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\ufeff\u00ad"  # what pasting leaves at the ends
+
+
+def tidy(text: str) -> str:
+    """Composed characters, single spaces, and nothing invisible at the ends."""
+    if not (text.isalpha() and text.isascii()):
+        text = " ".join(unicodedata.normalize("NFC", text).split()).strip(INVISIBLE)
+    if len(text) > MAX_PHRASE_LENGTH:
+        raise EarmarkError(f'"{text[:40]}..." has {len(text)} characters; a phrase has at most {MAX_PHRASE_LENGTH}')
+    return text
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A name or term as it should be written.
+
+    `weight` is how many entries it counts as, and 0 leaves it out. `sounds_like` spells other ways to say it.
+    """
+
+    text: str
+    weight: float = 1.0
+    sounds_like: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str) or not tidy(self.text):
+            raise EarmarkError(f"a phrase must be text that is not blank, not {self.text!r}")
+        if isinstance(self.weight, bool) or not isinstance(self.weight, Real) or not 0 <= self.weight < math.inf:
+            raise EarmarkError(f'the weight of "{self.text}" must be a number from 0 up, not {self.weight!r}')
+        forms = [self.sounds_like] if isinstance(self.sounds_like, str) else self.sounds_like
+        if not isinstance(forms, Sequence) or not all(isinstance(form, str) for form in forms):
+            raise EarmarkError(f'sounds_like of "{self.text}" must be a list of strings, not {self.sounds_like!r}')
+        object.__setattr__(self, "text", tidy(self.text))
+        object.__setattr__(self, "weight", float(self.weight))
+        object.__setattr__(self, "sounds_like", tuple(dict.fromkeys(filter(None, map(tidy, forms)))))
+
+    @classmethod
+    def from_dict(cls, entry: Mapping[str, Any]) -> "Phrase":
+        """Read `{"phrase": ..., "weight": ..., "sounds_like": [...]}`, as a manifest holds it."""
+        if "phrase" not in entry:
+            raise EarmarkError(f'a phrase given as an object needs the key "phrase": {dict(entry)}')
+        given = {key: entry[key] for key in ("weight", "sounds_like") if entry.get(key) is not None}
+        return cls(entry["phrase"], **given)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"phrase": self.text, "weight": self.weight, "sounds_like": list(self.sounds_like)}

@@ -1,0 +1,1 @@
+"""Training-free biasing: the trie, rewards for beam search, the CTC spotter and the verifier."""

@@ -1,0 +1,73 @@
+"""Finds the phrases that sound like a run of a transcript's words, by edit distance over a trie of sounds."""
+
+import numpy as np
+from numba import njit
+
+from earmark.search.trie import NONE, ROOT, Trie, advance
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _next_row(
+    above: np.ndarray, row: np.ndarray, heard: np.ndarray, sound: int, swap: np.ndarray, gap: np.ndarray
+) -> float:
+    """Distances to each prefix of `heard` after one more sound. Returns the least."""
+    least = row[0] = above[0] + gap[sound]
+    for j in range(len(heard)):
+        row[j + 1] = min(above[j] + swap[sound, heard[j]], above[j + 1] + gap[sound], row[j] + gap[heard[j]])
+        least = min(least, row[j + 1])
+    return least
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _first_row(row: np.ndarray, heard: np.ndarray, gap: np.ndarray) -> None:
+    row[0] = 0
+    for j in range(len(heard)):
+        row[j + 1] = row[j] + gap[heard[j]]
+
+
+@njit(cache=True, nogil=True)
+def distance(said: np.ndarray, heard: np.ndarray, swap: np.ndarray, gap: np.ndarray) -> float:
+    """The weighted edit distance of two strings of sounds."""
+    rows = np.empty((2, len(heard) + 1), np.float32)
+    _first_row(rows[0], heard, gap)
+    for i in range(len(said)):
+        _next_row(rows[i % 2], rows[1 - i % 2], heard, said[i], swap, gap)
+    return rows[len(said) % 2, len(heard)]
+
+
+@njit(cache=True, nogil=True)
+def find_soundalikes(
+    trie: Trie,
+    sounds: np.ndarray,
+    edges: np.ndarray,
+    max_words: int,
+    slack: float,
+    slack_per_sound: float,
+    max_distance: float,
+    swap: np.ndarray,
+    gap: np.ndarray,
+) -> list[tuple[int, int, int]]:
+    """Every (first word, stop word, key) that stays close, where word `w` is `sounds[edges[w]:edges[w + 1]]`.
+
+    After `n` of a key's sounds, close is within `min(slack + slack_per_sound * n, max_distance)`.
+    """
+    found = [(0, 0, 0) for _ in range(0)]
+    words = len(edges) - 1
+    path = np.full(trie.depth + 2, ROOT, np.int32)
+    for first in range(words):
+        last = min(first + max_words, words)
+        heard = sounds[edges[first] : edges[last]]
+        rows = np.empty((trie.depth + 1, len(heard) + 1), np.float32)
+        _first_row(rows[0], heard, gap)
+        depth = advance(trie, path, 0, True)
+        while depth:
+            node, limit = path[depth], min(slack + slack_per_sound * depth, max_distance)
+            close = _next_row(rows[depth - 1], rows[depth], heard, trie.label[node], swap, gap) <= limit
+            key = trie.key[node] if close else NONE
+            while key != NONE:
+                for stop in range(first + 1, last + 1):
+                    if rows[depth, edges[stop] - edges[first]] <= limit:
+                        found.append((first, stop, int(key)))
+                key = trie.twin[key]
+            depth = advance(trie, path, depth, close)
+    return found

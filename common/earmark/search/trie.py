@@ -1,0 +1,81 @@
+"""A trie over bytes, in flat arrays that compiled kernels can walk."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+ROOT, NONE = 0, -1
+SPACE, APOSTROPHE = ord(" "), ord("'")
+_END = ord("\n")  # between keys, which never hold one
+
+
+class Trie(NamedTuple):
+    """Siblings are chained in the order of their labels, so a walk does not depend on the order of the keys."""
+
+    label: np.ndarray  # (nodes,) the byte that leads here
+    child: np.ndarray  # (nodes,) the first child
+    sibling: np.ndarray  # (nodes,) the next child of the same parent
+    key: np.ndarray  # (nodes,) a key that ends here
+    twin: np.ndarray  # (keys,) another key that ends at the same node
+    depth: int  # the length of the longest key
+
+
+def build_trie(keys: Sequence[bytes]) -> Trie:
+    return build_trie_from_lines(b"\n".join([*keys, b""]))
+
+
+def build_trie_from_lines(lines: bytes) -> Trie:
+    """A trie of keys that each end in a newline."""
+    label, child, sibling, key, twin, depth = _insert(np.frombuffer(lines, np.uint8), lines.count(b"\n"))
+    return Trie(label, child, sibling, key, twin, depth)
+
+
+@njit(cache=True, nogil=True)
+def _insert(text: np.ndarray, keys: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
+    room = len(text) + 1
+    label = np.zeros(room, np.uint8)
+    child, sibling, key = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int32)
+    twin = np.empty(keys, np.int32)
+    child[ROOT] = sibling[ROOT] = key[ROOT] = NONE
+    nodes, node, number, length, depth = 1, ROOT, 0, 0, 0
+    for byte in text:
+        if byte == _END:
+            twin[number], key[node] = key[node], number
+            node, number, length, depth = ROOT, number + 1, 0, max(depth, length)
+            continue
+        before, found = NONE, child[node]
+        while found != NONE and label[found] < byte:
+            before, found = found, sibling[found]
+        if found == NONE or label[found] != byte:
+            label[nodes], child[nodes], sibling[nodes], key[nodes] = byte, NONE, found, NONE
+            if before == NONE:
+                child[node] = nodes
+            else:
+                sibling[before] = nodes
+            found, nodes = nodes, nodes + 1
+        node, length = found, length + 1
+    return label[:nodes].copy(), child[:nodes].copy(), sibling[:nodes].copy(), key[:nodes].copy(), twin, depth
+
+
+@njit(cache=True, nogil=True, inline="always")
+def step(trie: Trie, node: int, byte: int) -> int:
+    """The child of `node` by `byte`, or NONE."""
+    found = trie.child[node]
+    while found != NONE and trie.label[found] < byte:
+        found = trie.sibling[found]
+    return found if found != NONE and trie.label[found] == byte else NONE
+
+
+@njit(cache=True, nogil=True, inline="always")
+def advance(trie: Trie, path: np.ndarray, depth: int, descend: bool) -> int:
+    """Move `path[:depth + 1]` on to the next node of a depth-first walk, and return its depth: 0 at the end."""
+    if descend and trie.child[path[depth]] != NONE:
+        path[depth + 1] = trie.child[path[depth]]
+        return depth + 1
+    while depth > 0 and trie.sibling[path[depth]] == NONE:
+        depth -= 1
+    if depth > 0:
+        path[depth] = trie.sibling[path[depth]]
+    return depth

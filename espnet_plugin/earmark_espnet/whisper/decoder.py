@@ -1,0 +1,186 @@
+"""Whisper's text decoder, as an ESPnet decoder and beam search scorer with a key-value cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from espnet2.asr.decoder.abs_decoder import AbsDecoder
+from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
+from torch.nn import functional
+from transformers import WhisperForConditionalGeneration
+
+from earmark.hub import load_weights
+from earmark_espnet.whisper.packing import PackedProducts
+
+NO_SPEECH = 0.6  # the probability above which Whisper's authors call a window silent
+
+
+@dataclass
+class Heard:
+    """What every step needs of the audio: each layer's keys and values, (utterances, heads, frames, head size)."""
+
+    keys: list[torch.Tensor]
+    values: list[torch.Tensor]
+
+    def only(self, utterance: int) -> "Heard":
+        one = slice(utterance, utterance + 1)
+        return Heard([keys[one] for keys in self.keys], [values[one] for values in self.values])
+
+
+State = tuple[Heard, torch.Tensor | None]  # the audio, and one hypothesis's (layers, 2, heads, tokens, head size)
+
+
+class WhisperDecoder(AbsDecoder, BatchScorerInterface):
+    """The hypotheses of an utterance share one copy of its audio's keys and values."""
+
+    suppressed: torch.Tensor
+    suppressed_at_first: torch.Tensor
+
+    def __init__(self, vocab_size: int, encoder_output_size: int, model: str = "openai/whisper-base") -> None:
+        super().__init__()
+        whisper = load_weights(WhisperForConditionalGeneration, model)
+        self.decoder, self.output = whisper.model.decoder, whisper.proj_out
+        self.heads: int = whisper.config.decoder_attention_heads
+        self.max_tokens: int = whisper.config.max_target_positions
+        generation = whisper.generation_config
+        self.sos: int = generation.decoder_start_token_id
+        self.eos: int = whisper.config.eos_token_id
+        self.no_timestamps: int = generation.no_timestamps_token_id
+        upper_layers = range(len(self.decoder.layers) // 2, len(self.decoder.layers))
+        self.alignment_heads: list[list[int]] = getattr(generation, "alignment_heads", None) or [
+            [layer, head] for layer in upper_layers for head in range(self.heads)
+        ]
+        never = [*(generation.suppress_tokens or []), *range(self.eos + 1, vocab_size)]
+        at_first = [*never, *(generation.begin_suppress_tokens or [])]
+        for name, tokens in {"suppressed": never, "suppressed_at_first": at_first}.items():
+            penalty = torch.zeros(vocab_size).index_fill(0, torch.tensor(tokens), -torch.inf)
+            self.register_buffer(name, penalty, persistent=False)
+        self.linear = PackedProducts()
+
+    def forward(
+        self, hs_pad: torch.Tensor, hlens: torch.Tensor, ys_in_pad: torch.Tensor, ys_in_lens: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Teacher-forced logits, (batch, tokens, vocab), for training."""
+        return self.linear(self.output, self._run(self.hear(hs_pad), ys_in_pad)), ys_in_lens
+
+    def hear(self, encoded: torch.Tensor) -> Heard:
+        """Project (utterances, frames, size) once for all steps."""
+        attentions = [layer.encoder_attn for layer in self.decoder.layers]
+        return Heard(
+            [self._split(attention.k_proj(encoded)).contiguous() for attention in attentions],
+            [self._split(attention.v_proj(encoded)).contiguous() for attention in attentions],
+        )
+
+    def init_state(self, x: torch.Tensor) -> State:
+        return self.hear(x if x.dim() == 3 else x[None]), None
+
+    def score(self, y: torch.Tensor, state: State, x: torch.Tensor) -> tuple[torch.Tensor, State]:
+        scores, states = self.batch_score(y[None], [state], x[None])
+        return scores[0], states[0]
+
+    def batch_score(
+        self, ys: torch.Tensor, states: list[State], xs: torch.Tensor, xs_mask: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, list[State]]:
+        """Log-probabilities of the next token, (hypotheses, vocab). Whisper's frames are never padding."""
+        heard, (rows, length) = states[0][0], ys.shape
+        first = states[0][1] is None
+        cache = xs.new_empty(rows, len(self.decoder.layers), 2, self.heads, length, xs.shape[-1] // self.heads)
+        if not first:
+            for row, (_, past) in enumerate(states):
+                cache[row, ..., :-1, :] = past  # type: ignore[assignment]
+        hidden = self._run(heard, ys if first else ys[:, -1:], cache=cache)[:, -1]
+        logits = self.linear(self.output, hidden) + (self.suppressed_at_first if first else self.suppressed)
+        if length >= self.max_tokens:  # there is no later position, so the hypothesis ends
+            logits[:, : self.eos] = torch.finfo(logits.dtype).min / 2
+        return logits.log_softmax(-1), [(heard, past) for past in cache]
+
+    def opening(self, heard: Heard) -> torch.Tensor:
+        """Log-probabilities right after the start token, (utterances, vocab), which tell language and silence."""
+        start = torch.full((len(heard.keys[0]), 1), self.sos, device=heard.keys[0].device)
+        return self.linear(self.output, self._run(heard, start)[:, 0]).log_softmax(-1)
+
+    def is_silent(self, heard: Heard) -> bool:
+        """Whether Whisper thinks that one utterance has no speech. It writes some words even then."""
+        return bool(self.opening(heard)[0, self.no_timestamps - 1].exp() > NO_SPEECH)
+
+    def score_endings(self, heard: Heard, sequences: Sequence[Sequence[int]], starts: Sequence[int]) -> list[float]:
+        """The log-probability of each `sequence[start:]`, given what stands before it.
+
+        The sequences are merged into a tree, so a token that several share is computed once.
+        """
+        nodes: dict[tuple[int, int], int] = {}  # (parent, token) -> node
+        paths = []
+        for sequence in sequences:
+            path = [-1]
+            for token in sequence[: min(len(sequence) - 1, self.max_tokens)]:
+                path.append(nodes.setdefault((path[-1], token), len(nodes)))
+            paths.append(path[1:])
+        sees = torch.eye(len(nodes), dtype=torch.bool).numpy()
+        for (parent, _), node in nodes.items():
+            if parent >= 0:
+                sees[node] |= sees[parent]
+        device = heard.keys[0].device
+        tokens = torch.tensor([[token for _, token in nodes]], device=device)
+        hidden = self._run(heard, tokens, sees=torch.from_numpy(sees).to(device))[0]
+
+        rows: dict[int, int] = {}  # the nodes whose next token is scored
+        owners, wanted = [], []
+        for owner, (sequence, path, start) in enumerate(zip(sequences, paths, starts, strict=True)):
+            for node, token in zip(path[start - 1 :], sequence[start:], strict=False):
+                owners.append(owner)
+                wanted.append((rows.setdefault(node, len(rows)), token))
+        # Suppression is left out: it would forbid phrases with a symbol, such as "C#".
+        log_probs = self.linear(self.output, hidden[list(rows)]).float().log_softmax(-1)
+        picked = log_probs[tuple(torch.tensor(wanted, device=device).T)].cpu()
+        return torch.zeros(len(sequences)).index_add(0, torch.tensor(owners), picked).tolist()
+
+    def attention(self, heard: Heard, tokens: Sequence[int]) -> torch.Tensor:
+        """Where the alignment heads look while they predict the token after each one: (heads, tokens, frames)."""
+        queries: list[torch.Tensor] = []
+        self._run(heard, torch.tensor([tokens[: self.max_tokens]], device=heard.keys[0].device), queries=queries)
+        scores = torch.stack([queries[i][0, head] @ heard.keys[i][0, head].T for i, head in self.alignment_heads])
+        return (scores * queries[0].shape[-1] ** -0.5).float().softmax(-1)
+
+    def _run(
+        self,
+        heard: Heard,
+        tokens: torch.Tensor,
+        cache: torch.Tensor | None = None,
+        sees: torch.Tensor | None = None,
+        queries: list[torch.Tensor] | None = None,
+    ) -> torch.Tensor:
+        """Final hidden states of (rows, new) tokens.
+
+        `cache` holds the keys and values of earlier tokens, and room for those of the new ones. `sees` is a
+        (new, new) mask that stands in for the causal one. `queries` receives each layer's queries to the audio.
+        """
+        new = tokens.shape[1]
+        past = 0 if cache is None else cache.shape[-2] - new
+        positions = slice(past, past + new) if sees is None else sees.sum(1) - 1
+        x = self.decoder.embed_tokens(tokens) + self.decoder.embed_positions.weight[positions]
+        for i, layer in enumerate(self.decoder.layers):
+            own, normed = layer.self_attn, layer.self_attn_layer_norm(x)
+            q, k, v = (self._split(self.linear(part, normed)) for part in (own.q_proj, own.k_proj, own.v_proj))
+            if cache is not None:
+                cache[:, i, 0, :, past:], cache[:, i, 1, :, past:] = k, v
+                k, v = cache[:, i, 0], cache[:, i, 1]
+            mixed = functional.scaled_dot_product_attention(q, k, v, sees, is_causal=sees is None and new > 1)
+            x = x + self._merge(own, mixed, x.shape)
+
+            q = self.linear(layer.encoder_attn.q_proj, layer.encoder_attn_layer_norm(x))
+            q = self._split(q.reshape(len(heard.keys[i]), -1, q.shape[-1]))  # an utterance's rows become one query
+            if queries is not None:
+                queries.append(q)
+            mixed = functional.scaled_dot_product_attention(q, heard.keys[i], heard.values[i])
+            x = x + self._merge(layer.encoder_attn, mixed, x.shape)
+
+            x = x + self.linear(layer.fc2, layer.activation_fn(self.linear(layer.fc1, layer.final_layer_norm(x))))
+        return self.decoder.layer_norm(x)
+
+    def _split(self, x: torch.Tensor) -> torch.Tensor:
+        """(rows, tokens, size) -> (rows, heads, tokens, head size)"""
+        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+    def _merge(self, attention: Any, mixed: torch.Tensor, shape: torch.Size) -> torch.Tensor:
+        return self.linear(attention.out_proj, mixed.transpose(1, 2).reshape(shape))

@@ -1,0 +1,29 @@
+"""Matrix products with a few rows, as in a decoding step, on weights that oneDNN has laid out in advance."""
+
+import torch
+from torch.nn import functional
+
+PACKED_FOR_ROWS = 5  # the default beam; other row counts work with the same layout
+
+
+class PackedProducts:
+    """Applies linear layers. On a CPU this doubles the speed of a step, for a second copy of the weights."""
+
+    def __init__(self) -> None:
+        self._packed: dict[torch.nn.Module, tuple[tuple[int, int], torch.Tensor]] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Copies start empty, since packed tensors cannot be pickled."""
+        return type(self), ()
+
+    def __call__(self, layer: torch.nn.Linear, x: torch.Tensor) -> torch.Tensor:
+        if type(layer) is not torch.nn.Linear:  # quantized, or wrapped by an adapter
+            return layer(x)
+        weight = layer.weight
+        packable = weight.is_cpu and weight.dtype == torch.float32 and not weight.is_inference()
+        if torch.is_grad_enabled() or not (packable and torch.backends.mkldnn.is_available()):
+            return functional.linear(x, weight, layer.bias)
+        stamp = (weight.data_ptr(), weight._version)
+        if layer not in self._packed or self._packed[layer][0] != stamp:
+            self._packed[layer] = stamp, torch.ops.mkldnn._reorder_linear_weight(weight, PACKED_FOR_ROWS)
+        return torch.ops.mkldnn._linear_pointwise(x, self._packed[layer][1], layer.bias, "none", [], "")

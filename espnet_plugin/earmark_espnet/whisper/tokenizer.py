@@ -1,0 +1,55 @@
+"""Whisper's byte-level tokenizer, as ESPnet's tokenizer and token-id converter in one."""
+
+from collections.abc import Iterable
+
+from espnet2.text.abs_tokenizer import AbsTokenizer
+from transformers import AutoConfig, AutoTokenizer, GenerationConfig
+from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
+
+from earmark.errors import EarmarkError
+
+START, END = "<|startoftranscript|>", "<|endoftext|>"
+
+
+class WhisperTokenizer(AbsTokenizer):
+    """Also builds the prompt that chooses the language and the task."""
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+        self.tokenizer = AutoTokenizer.from_pretrained(model)
+        names = self.tokenizer.convert_ids_to_tokens(range(AutoConfig.from_pretrained(model).vocab_size))
+        self.token_list: list[str] = [f"<|{i}|>" if name is None else name for i, name in enumerate(names)]
+        generation = GenerationConfig.from_pretrained(model)
+        multilingual = getattr(generation, "is_multilingual", False)
+        self.languages: dict[str, int] = (
+            {token.strip("<|>"): i for token, i in generation.lang_to_id.items()} if multilingual else {}
+        )
+
+    def language_code(self, language: str) -> str:
+        """Whisper's code for "de", "de-AT" or "German"."""
+        code = TO_LANGUAGE_CODE.get(language.lower(), language.lower().replace("_", "-").split("-")[0])
+        known = self.languages or ["en"]
+        if code not in known:
+            raise EarmarkError(f'{self.model} has no language "{language}": it has {", ".join(sorted(known))}')
+        return code
+
+    def prompt(self, code: str) -> list[int]:
+        """The tokens that ask for a transcript in a language, without timestamps."""
+        task = [f"<|{code}|>", "<|transcribe|>"] if self.languages else []
+        return self.tokens2ids([START, *task, "<|notimestamps|>"])
+
+    def text2tokens(self, line: str) -> list[str]:
+        """Words start with a space, as Whisper writes them. Text that looks like a special token stays text."""
+        return self.tokenizer.tokenize(" " + line.strip(), split_special_tokens=True)
+
+    def tokens2text(self, tokens: Iterable[str]) -> str:
+        return self.tokenizer.decode(self.tokens2ids(tokens), skip_special_tokens=True).strip()
+
+    def tokens2ids(self, tokens: Iterable[str]) -> list[int]:
+        return self.tokenizer.convert_tokens_to_ids(list(tokens))
+
+    def ids2tokens(self, integers: Iterable[int]) -> list[str]:
+        return [self.token_list[i] for i in integers]
+
+    def get_num_vocabulary_size(self) -> int:
+        return len(self.token_list)
