@@ -9,7 +9,13 @@ TRAINING_ONLY = "masked_spec_embed"  # wav2vec2's masking vector, which publishe
 
 def load_weights(model_class: Any, name: str) -> Any:
     """A transformers model in single precision. Transformers itself fills missing weights with random numbers."""
-    model, report = model_class.from_pretrained(name, dtype="float32", output_loading_info=True)
+    from transformers.utils import logging
+
+    previous = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True}))
+    try:
+        model, report = model_class.from_pretrained(name, dtype="float32", output_loading_info=True)
+    finally:
+        logging.set_tqdm_hook(previous)
     missing = sorted(key for key in report["missing_keys"] if not key.endswith(TRAINING_ONLY))
     if missing:
         raise EarmarkError(f"{name} lacks {len(missing)} weights, such as {missing[0]}: use a fine-tuned checkpoint")

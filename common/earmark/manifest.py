@@ -1,7 +1,7 @@
 """NeMo's JSON Lines manifests."""
 
 import json
-from collections.abc import Iterable
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,20 +11,29 @@ from earmark.phrases import PhraseList
 from earmark.textfile import read_lines
 
 
+class RowError(EarmarkError):
+    """It already names its row."""
+
+
 @dataclass(frozen=True)
 class Row:
     """One line of a manifest. Its accessors check the field and name the line in their errors."""
 
     fields: dict[str, Any]
-    manifest: Path
-    line: int
+    manifest: Path | None = None
+    line: int = 0
+    fault: str | None = None  # why the line could not be read
 
     def error(self, cause: object) -> EarmarkError:
-        return EarmarkError(f"{self.manifest}, line {self.line}: {cause}")
+        if isinstance(cause, RowError):
+            return cause
+        audio = self.fields.get("audio_filepath")
+        named = f" ({audio})" if isinstance(audio, str) and Path(audio).name not in str(cause) else ""
+        return RowError(f"{self.manifest}, line {self.line}{named}: {cause}" if self.manifest else cause)
 
     def string(self, key: str) -> str:
         if not isinstance(self.fields.get(key), str):
-            raise self.error(f'"{key}" must be a string' if key in self.fields else f'"{key}" is missing')
+            raise self.error(self.fault or (f'"{key}" must be a string' if key in self.fields else f'"{key}" is missing'))
         return self.fields[key]
 
     def strings(self, key: str) -> list[str]:
@@ -33,36 +42,50 @@ class Row:
             raise self.error(f'"{key}" must be a list of strings')
         return values
 
-    def seconds(self, key: str) -> float | None:
-        value = self.fields.get(key)
-        if value is not None and (type(value) not in (int, float) or not 0 <= value < float("inf")):
-            raise self.error(f'"{key}" must be a number of seconds, not {value!r}')
-        return value
-
     def audio(self) -> Path:
         """A relative path starts at the manifest."""
-        return self.manifest.parent / Path(self.string("audio_filepath")).expanduser()
+        name = self.string("audio_filepath")
+        if not name.isprintable() or not name:
+            raise self.error(f"{name!r} is no file name")
+        return (self.manifest.parent if self.manifest else Path()) / os.path.expanduser(name)  # noqa: PTH111 (never raises)
+
+    def span(self) -> dict[str, Any]:
+        """The `offset` and `duration` to read. Without an offset, a duration only describes the whole file."""
+        times = {key: self.fields[key] for key in ("offset", "duration") if self.fields.get(key) is not None}
+        if "offset" not in times:
+            return {}
+        for key, value in times.items():
+            if type(value) not in (int, float) or not 0 <= value < 1e9:
+                raise self.error(f'"{key}" must be a number of seconds, not {value!r}')
+        return {key: value for key, value in times.items() if value}  # NeMo reads to the end for a duration of 0
 
     def phrases(self) -> PhraseList:
         try:
-            return PhraseList(self.fields.get("phrases"))
+            listed = self.fields.get("phrases")
+            return PhraseList([listed] if isinstance(listed, str) else listed)
         except EarmarkError as error:
             raise self.error(error) from error
 
+    def updated(self, **fields: Any) -> str:
+        """The line to write."""
+        return json.dumps({**self.fields, **fields}, ensure_ascii=False)
 
-def read_manifest(path: Path) -> list[Row]:
-    rows = []
-    for number, line in read_lines(path):
-        try:
-            fields = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
-            raise EarmarkError(f"{path}, line {number}: not JSON ({cause}): a manifest has one object a line") from None
-        if not isinstance(fields, dict):
-            raise EarmarkError(f"{path}, line {number}: not an object: a manifest has one object a line")
-        rows.append(Row(fields, path, number))
+
+def read_manifest(path: Path, keep_broken: bool = False) -> list[Row]:
+    """A broken line is an error: at once, or with `keep_broken` when its row is used."""
+    rows = [_row(line, path, number) for number, line in read_lines(path)]
+    broken = [row for row in rows if row.fault]
+    if broken and (not keep_broken or len(broken) == len(rows)):
+        raise broken[0].error(broken[0].fault)
     return rows
 
 
-def format_rows(rows: Iterable[dict[str, Any]]) -> Iterable[str]:
-    return (json.dumps(row, ensure_ascii=False) for row in rows)
+def _row(line: str, path: Path, number: int) -> Row:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large or deep"
+        return Row({}, path, number, f"not JSON ({cause}): a manifest has one object a line")
+    if not isinstance(fields, dict):
+        return Row({}, path, number, "not an object: a manifest has one object a line")
+    return Row(fields, path, number)

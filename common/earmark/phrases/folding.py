@@ -13,6 +13,7 @@ import regex
 from anyascii import anyascii
 
 APOSTROPHES = "'’‘ʼ`´"
+POSSESSIVE = "'s"
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]")
 _LETTER = regex.compile(r"[\p{L}\p{N}\p{M}\p{Sc}#&+@%]")  # with the symbols that are spoken: "C#" is not "C"
 _LATIN = regex.compile(r"\p{Latin}")
@@ -71,3 +72,20 @@ def find_words(text: str) -> list[Word]:
             stop += 1
         words.append(Word(word.group(), origins[word.start()], stop))
     return words
+
+
+def split_possessives(words: list[Word]) -> list[Word]:
+    """Make "'s" a word of its own, so that a phrase can end before it."""
+    parts = []
+    for word in words:
+        if word.key.endswith(POSSESSIVE):
+            cut = word.stop - len(POSSESSIVE)
+            parts += [Word(word.key.removesuffix(POSSESSIVE), word.start, cut), Word(POSSESSIVE, cut, word.stop)]
+        else:
+            parts.append(word)
+    return parts
+
+
+def join_keys(keys: Sequence[str]) -> str:
+    """The key of a run of words, which undoes `split_possessives`."""
+    return " ".join(keys).replace(f" {POSSESSIVE}", POSSESSIVE)

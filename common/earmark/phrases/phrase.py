@@ -1,6 +1,6 @@
 """One entry of a list."""
 
-import math
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,13 +10,18 @@ from typing import Any
 from earmark.errors import EarmarkError
 
 MAX_PHRASE_LENGTH = 500  # characters; the longest names of drugs and institutions have about 200
-INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\ufeff\u00ad"  # what pasting leaves at the ends
+MAX_FORMS = 100
+MAX_WEIGHT = 1e12
+INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2067\u2068\u2069\ufeff\u00ad"  # what pasting leaves at the ends
+_BROKEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
 
 
 def tidy(text: str) -> str:
     """Composed characters, single spaces, and nothing invisible at the ends."""
     if not (text.isalpha() and text.isascii()):
         text = " ".join(unicodedata.normalize("NFC", text).split()).strip(INVISIBLE)
+        if _BROKEN.search(text):
+            raise EarmarkError(f"{text[:40]!r} has a control character or a damaged one")
     if len(text) > MAX_PHRASE_LENGTH:
         raise EarmarkError(f'"{text[:40]}..." has {len(text)} characters; a phrase has at most {MAX_PHRASE_LENGTH}')
     return text
@@ -36,11 +41,13 @@ class Phrase:
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not tidy(self.text):
             raise EarmarkError(f"a phrase must be text that is not blank, not {self.text!r}")
-        if isinstance(self.weight, bool) or not isinstance(self.weight, Real) or not 0 <= self.weight < math.inf:
-            raise EarmarkError(f'the weight of "{self.text}" must be a number from 0 up, not {self.weight!r}')
+        if isinstance(self.weight, bool) or not isinstance(self.weight, Real) or not 0 <= self.weight <= MAX_WEIGHT:
+            raise EarmarkError(f'the weight of "{self.text}" must be a number from 0 to 1e12, not {self.weight!r}')
         forms = [self.sounds_like] if isinstance(self.sounds_like, str) else self.sounds_like
         if not isinstance(forms, Sequence) or not all(isinstance(form, str) for form in forms):
             raise EarmarkError(f'sounds_like of "{self.text}" must be a list of strings, not {self.sounds_like!r}')
+        if len(forms) > MAX_FORMS:
+            raise EarmarkError(f'"{self.text}" has {len(forms)} sounds_like; a phrase has at most {MAX_FORMS}')
         object.__setattr__(self, "text", tidy(self.text))
         object.__setattr__(self, "weight", float(self.weight))
         object.__setattr__(self, "sounds_like", tuple(dict.fromkeys(filter(None, map(tidy, forms)))))

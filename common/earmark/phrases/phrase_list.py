@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from earmark.errors import EarmarkError
 from earmark.phrases.files import read_phrases
-from earmark.phrases.phrase import Phrase, tidy
+from earmark.phrases.phrase import MAX_PHRASE_LENGTH, Phrase, tidy
+
+MAX_PHRASES = 5_000_000
 
 Entry: TypeAlias = "str | Phrase | Mapping[str, Any]"
 Phrases: TypeAlias = "PhraseList | Iterable[Entry] | Entry | os.PathLike[str] | None"
@@ -20,15 +23,13 @@ class PhraseList:
     """
 
     def __init__(self, phrases: Phrases = None) -> None:
-        merged: dict[str, str | Phrase] = {}  # bare strings stay strings, which keeps a million of them small
-        for given in _entries(phrases):
-            entry = tidy(given) if isinstance(given, str) else _phrase(given)
-            key = (entry if isinstance(entry, str) else entry.text).casefold()
-            if key:
-                merged[key] = _merge(merged[key], entry) if key in merged else entry
-        kept = [entry for entry in merged.values() if isinstance(entry, str) or entry.weight]
-        self.texts = [entry if isinstance(entry, str) else entry.text for entry in kept]
-        self.details = {i: entry for i, entry in enumerate(kept) if not isinstance(entry, str)}
+        entries = list(islice(_entries(phrases), MAX_PHRASES + 1))
+        if len(entries) > MAX_PHRASES:
+            raise EarmarkError(f"a list has at most {MAX_PHRASES:,} phrases")
+        # Bare strings stay strings, which keeps a million of them small.
+        kept = entries if _are_ready(entries) else _merged(entries)
+        self.details: dict[int, Phrase] = {} if kept is entries else {i: e for i, e in enumerate(kept) if not isinstance(e, str)}
+        self.texts: list[str] = [e if isinstance(e, str) else e.text for e in kept] if self.details else kept
         self.compiled: dict[Hashable, Any] = {}
 
     @classmethod
@@ -37,8 +38,9 @@ class PhraseList:
         return phrases if isinstance(phrases, cls) else cls(phrases)
 
     @classmethod
-    def from_file(cls, path: str | os.PathLike[str]) -> "PhraseList":
-        return cls(Path(path))
+    def from_file(cls, path: str | os.PathLike[str], format: str | None = None) -> "PhraseList":
+        """Read a list file. By default its suffix tells the format."""
+        return cls(read_phrases(Path(path), format))
 
     def entries(self) -> Iterator[str | Phrase]:
         """Each entry in the form in which it was given."""
@@ -46,7 +48,11 @@ class PhraseList:
 
     def __add__(self, other: Phrases) -> "PhraseList":
         added = PhraseList.of(other)
-        return PhraseList([*self.entries(), *added.entries()]) if self and added else added or self
+        if not (self and added):
+            return added or self
+        if added.compiled.get("sum", (None,))[0] is not self:  # a list that is reused is not compiled again
+            added.compiled["sum"] = self, PhraseList([*self.entries(), *added.entries()])
+        return added.compiled["sum"][1]
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -75,9 +81,34 @@ def _entries(phrases: Phrases) -> Iterable[Entry]:
         raise EarmarkError(f'"{phrases}" names a file: pass it as a pathlib.Path, or in a list if it is a phrase')
     if isinstance(phrases, str | Phrase | Mapping):
         return [phrases]
-    if not isinstance(phrases, Iterable):
+    if not isinstance(phrases, Iterable) or isinstance(phrases, bytes):
         raise EarmarkError(f"phrases must be a list, not {phrases!r}")
     return phrases
+
+
+def _are_ready(entries: list[Any]) -> bool:
+    """Whether they are all tidy strings and distinct, checked at once: a new list for each call must be cheap."""
+    try:
+        lines = "\n".join(entries)
+    except TypeError:
+        return False
+    spaced = f" {lines} ".replace("\n", " ")
+    if not (spaced.isascii() and spaced.isprintable()) or "  " in spaced or max(map(len, entries)) > MAX_PHRASE_LENGTH:
+        return False
+    if lines.count("\n") >= len(entries):
+        return False
+    lower = lines.lower()
+    return len(set(entries if lower == lines else lower.split("\n"))) == len(entries)
+
+
+def _merged(entries: list[Any]) -> list[Any]:
+    merged: dict[str, str | Phrase] = {}
+    for given in entries:
+        entry = tidy(given) if isinstance(given, str) else _phrase(given)
+        key = (entry if isinstance(entry, str) else entry.text).casefold()
+        if key:
+            merged[key] = _merge(merged[key], entry) if key in merged else entry
+    return [entry for entry in merged.values() if isinstance(entry, str) or entry.weight]
 
 
 def _phrase(entry: Entry) -> Phrase:

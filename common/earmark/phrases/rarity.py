@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from importlib.resources import files
 
 import wordfreq
 
@@ -9,6 +10,8 @@ from earmark.phrases.folding import fold_all
 
 # An unseen word is rarer than wordfreq's last, at 18.4 nats, and rarer the longer it is.
 UNSEEN, UNSEEN_PER_CHARACTER = 18.0, 0.5
+# In nats: "I" and "it's" but no English name; a word where no list of lower-case words helps; "the who" but not "red hat".
+ALWAYS_ORDINARY, ORDINARY_WORD, ORDINARY_RUN = 7.5, 9.0, 12.5
 
 
 @cache
@@ -30,3 +33,16 @@ def surprisal(key: str, table: dict[str, float]) -> float:
     if " " in key:
         return sum(surprisal(word, table) for word in key.split())
     return UNSEEN + UNSEEN_PER_CHARACTER * len(key)
+
+
+def is_ordinary(key: str, language: str) -> bool:
+    """Whether a folded phrase is also everyday words, as "Will", "IT" and "The Who" are."""
+    words, table = key.split(), frequencies(language)
+    if language == "en" and len(words) == 1:
+        return key in _ordinary_words() or surprisal(key, table) < ALWAYS_ORDINARY
+    return surprisal(key, table) < (ORDINARY_WORD if len(words) == 1 else ORDINARY_RUN)
+
+
+@cache
+def _ordinary_words() -> frozenset[str]:
+    return frozenset(files("earmark.phrases").joinpath("ordinary_words.txt").read_text().split())

@@ -1,7 +1,9 @@
 """A phrase list compiled for search. It needs no tokenizer, so one index serves every model."""
 
 import math
+from collections.abc import Hashable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +11,23 @@ from earmark.phrases import PhraseList
 from earmark.phrases.folding import fold_all
 from earmark.phrases.rarity import frequencies, surprisal
 from earmark.phrases.sounds import pronounce
+from earmark.phrases.spoken import derive_forms
 from earmark.search.trie import NONE, Trie, build_trie, build_trie_from_lines
+
+# Entries added to every list's count. The only phrase of a list is not a hundred times as likely to be spoken as one
+# of a hundred, and without this it would replace words that merely resemble it.
+SHORT_LIST = 20
 
 
 class Index:
-    """A form is one way to say a phrase: its own text, or one of its `sounds_like`. A key is a folded form."""
+    """A form is one way to say a phrase: its text, a `sounds_like` or a derived one. A key is a folded form."""
 
     def __init__(self, phrases: PhraseList, language: str) -> None:
         self.texts, self.details = phrases.texts, phrases.details
-        self.frequencies = frequencies(language)
+        self.language, self.frequencies = language, frequencies(language)
+        self.compiled: dict[Hashable, Any] = {}  # what depends on a model's vocabulary
         extra = [(number, form) for number, phrase in phrases.details.items() for form in phrase.sounds_like]
+        extra += derive_forms(self.texts, language)
         self.forms = self.texts + [form for _, form in extra] if extra else self.texts
         self.keys = fold_all(self.forms)
         self.owners = np.arange(len(self.forms))  # the phrase of each form
@@ -27,7 +36,7 @@ class Index:
         weights = np.ones(len(phrases))
         weights[list(phrases.details)] = [phrase.weight for phrase in phrases.details.values()]
         total = len(phrases) - len(phrases.details) + math.fsum(phrase.weight for phrase in phrases.details.values())
-        self.shares = np.log(weights / total)[self.owners]  # -ln N, for N entries of equal weight
+        self.shares = np.log(weights / (total + SHORT_LIST))[self.owners]  # about -ln N, for N entries of weight 1
 
         # A key ends with the boundary after its last word, so a match cannot stop inside a word.
         self.trie = build_trie_from_lines(" \n".join([*self.keys, ""]).encode(errors="replace"))
@@ -47,6 +56,17 @@ class Index:
 
     def surprisal(self, key: str) -> float:
         return surprisal(key, self.frequencies)
+
+    @cached_property
+    def characters(self) -> set[str]:
+        """Those of the keys."""
+        labels = np.flatnonzero(np.bincount(self.trie.label[1:])).tolist()
+        return set(map(chr, labels)) if max(labels, default=0) < 128 else set("".join(self.keys))
+
+    @cached_property
+    def max_words(self) -> int:
+        """Of any key."""
+        return 1 + max([key.count(" ") for key in self.keys if " " in key], default=0)
 
     @cached_property
     def sound_trie(self) -> Trie:

@@ -30,6 +30,16 @@ class _Columns(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
+def sum_odds(odds: np.ndarray, of_token: np.ndarray, spellings: int) -> tuple[np.ndarray, np.ndarray]:
+    """From (frames, vocab) odds to those of `Frames`. A token without letters has spelling -1."""
+    summed = np.zeros((spellings + 1, len(odds)), np.float32)
+    for t in range(len(odds)):
+        for token in range(odds.shape[1]):
+            summed[of_token[token], t] += odds[t, token]
+    return summed[:-1], summed[-1]
+
+
+@njit(cache=True, nogil=True)
 def _columns(frames: Frames, letters: int, width: int) -> _Columns:
     return _Columns(
         np.empty((letters + 1, width + 1), np.float32),
@@ -113,15 +123,17 @@ def spelling_costs(
 @njit(cache=True, nogil=True)
 def find_spellings(
     trie: Trie, frames: Frames, starts: np.ndarray, stops: np.ndarray, max_words: int, max_costs: np.ndarray
-) -> list[tuple[int, int, int]]:
-    """Every (first word, stop word, key) whose frames spell the key for at most `max_costs[first word]`."""
-    found = [(0, 0, 0) for _ in range(0)]
+) -> np.ndarray:
+    """Rows of (first word, stop word, key, cost), for each key spelled for at most `max_costs[first word]`."""
+    found = [0.0 for _ in range(0)]
     words = len(starts)
     lasts = np.minimum(np.arange(words) + max_words, words)
     columns = _columns(frames, trie.depth, (stops[lasts - 1] - starts).max())
     path, letters = np.full(trie.depth + 2, ROOT, np.int32), np.zeros(trie.depth + 1, np.int64)
     for first in range(words):
         start, width, floor = starts[first], stops[lasts[first] - 1] - starts[first], np.exp(-max_costs[first])
+        if max_costs[first] < 0:
+            continue
         _begin(frames, columns, start, width, floor)
         depth = advance(trie, path, 0, True)
         while depth:
@@ -131,7 +143,9 @@ def find_spellings(
             alive = space or _write(frames, columns, n, trie.label[node], start, width, floor)
             if alive and trie.key[node] != NONE and n:
                 for stop in range(first + 1, lasts[first] + 1):
-                    if columns.band[n, 0] <= stops[stop - 1] - start < columns.band[n, 1]:
-                        found.append((first, stop, int(trie.key[node])))
+                    end = stops[stop - 1] - start
+                    if columns.band[n, 0] <= end < columns.band[n, 1] and columns.written[n, end] >= floor:
+                        cost = -np.log(np.float64(columns.written[n, end]))
+                        found.extend((float(first), float(stop), float(trie.key[node]), cost))
             depth = advance(trie, path, depth, alive)
-    return found
+    return np.array(found).reshape(-1, 4)

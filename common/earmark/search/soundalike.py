@@ -26,13 +26,19 @@ def _first_row(row: np.ndarray, heard: np.ndarray, gap: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def distance(said: np.ndarray, heard: np.ndarray, swap: np.ndarray, gap: np.ndarray) -> float:
-    """The weighted edit distance of two strings of sounds."""
+def distances(
+    said: np.ndarray, said_spans: np.ndarray, heard: np.ndarray, heard_spans: np.ndarray, swap: np.ndarray, gap: np.ndarray
+) -> np.ndarray:
+    """The weighted edit distance of each pair of slices of two strings of sounds. Spans are (2, pairs)."""
+    found = np.empty(said_spans.shape[1])
     rows = np.empty((2, len(heard) + 1), np.float32)
-    _first_row(rows[0], heard, gap)
-    for i in range(len(said)):
-        _next_row(rows[i % 2], rows[1 - i % 2], heard, said[i], swap, gap)
-    return rows[len(said) % 2, len(heard)]
+    for pair in range(len(found)):
+        one, other = said[said_spans[0, pair] : said_spans[1, pair]], heard[heard_spans[0, pair] : heard_spans[1, pair]]
+        _first_row(rows[0], other, gap)
+        for i in range(len(one)):
+            _next_row(rows[i % 2], rows[1 - i % 2], other, one[i], swap, gap)
+        found[pair] = rows[len(one) % 2, len(other)]
+    return found
 
 
 @njit(cache=True, nogil=True)
@@ -46,12 +52,13 @@ def find_soundalikes(
     max_distance: float,
     swap: np.ndarray,
     gap: np.ndarray,
-) -> list[tuple[int, int, int]]:
-    """Every (first word, stop word, key) that stays close, where word `w` is `sounds[edges[w]:edges[w + 1]]`.
+) -> np.ndarray:
+    """Rows of (first word, stop word, key, distance, key's sounds) that stay close.
 
-    After `n` of a key's sounds, close is within `min(slack + slack_per_sound * n, max_distance)`.
+    Word `w` is `sounds[edges[w]:edges[w + 1]]`. After `n` of a key's sounds, close is within
+    `min(slack + slack_per_sound * n, max_distance)`.
     """
-    found = [(0, 0, 0) for _ in range(0)]
+    found = [0.0 for _ in range(0)]
     words = len(edges) - 1
     path = np.full(trie.depth + 2, ROOT, np.int32)
     for first in range(words):
@@ -66,8 +73,9 @@ def find_soundalikes(
             key = trie.key[node] if close else NONE
             while key != NONE:
                 for stop in range(first + 1, last + 1):
-                    if rows[depth, edges[stop] - edges[first]] <= limit:
-                        found.append((first, stop, int(key)))
+                    distance = np.float64(rows[depth, edges[stop] - edges[first]])
+                    if distance <= limit:
+                        found.extend((float(first), float(stop), float(key), distance, float(depth)))
                 key = trie.twin[key]
             depth = advance(trie, path, depth, close)
-    return found
+    return np.array(found).reshape(-1, 5)

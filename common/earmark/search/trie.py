@@ -1,6 +1,7 @@
 """A trie over bytes, in flat arrays that compiled kernels can walk."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,11 @@ class Trie(NamedTuple):
     key: np.ndarray  # (nodes,) a key that ends here
     twin: np.ndarray  # (keys,) another key that ends at the same node
     depth: int  # the length of the longest key
+
+
+def pack(strings: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    """Strings for a kernel: the `i`th is `text[edges[i]:edges[i + 1]]`."""
+    return np.frombuffer(b"".join(strings), np.uint8), np.array([0, *accumulate(map(len, strings))])
 
 
 def build_trie(keys: Sequence[bytes]) -> Trie:

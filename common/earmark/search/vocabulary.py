@@ -1,18 +1,19 @@
 """What each of a model's tokens writes, whichever tokenizer it has."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from earmark.phrases.folding import Word, find_words, fold_characters
-from earmark.search.trie import Trie, build_trie
+from earmark.phrases.folding import Word, find_words, fold_characters, split_possessives
+from earmark.search.trie import Trie, build_trie, pack
 
-_SPECIAL = re.compile(r"<[^<>\s]+>|\[[A-Z]+\]")  # <blank>, <sos/eos>, <|en|>, [PAD]
+SPECIAL = re.compile(r"<[^<>\s]+>|\[[A-Z]+\]")  # <blank>, <sos/eos>, <|en|>, [PAD]
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")  # SentencePiece's byte fallback
+_SPACES = re.compile(b"  +")
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 # Byte-level BPE shows a printable byte as itself, and the others as the characters from 256 on.
 _SHOWN_BYTES = dict(enumerate((byte for byte in range(256) if byte not in _PRINTABLE), 256))
@@ -30,19 +31,35 @@ class Reading(NamedTuple):
     stops: np.ndarray  # (words,) and the token after its last
 
 
+class Folds(NamedTuple):
+    """The distinct folded forms of the tokens. Form `i` is `text[edges[i]:edges[i + 1]]`, and key `i` of the trie."""
+
+    trie: Trie
+    text: np.ndarray
+    edges: np.ndarray
+    of_token: np.ndarray  # (vocab,)
+    opens: np.ndarray  # (vocab,) 1.0 where a token starts with a boundary
+
+
 class Vocabulary:
     """Reads characters, SentencePiece, WordPiece and byte-level BPE. A special token is a word boundary."""
 
     def __init__(self, tokens: Sequence[str]) -> None:
         byte_level = "Ġ" in tokens and "Ċ" in tokens
         word_piece = sum(token.startswith("##") for token in tokens) > len(tokens) / 20
-        self.special = [bool(_SPECIAL.fullmatch(token)) and not _BYTE.fullmatch(token) for token in tokens]
+        self.special = [bool(SPECIAL.fullmatch(token)) and not _BYTE.fullmatch(token) for token in tokens]
         self.written = [
             b" " if special else _written(token, byte_level, word_piece)
             for token, special in zip(tokens, self.special, strict=True)
         ]
         for i, token in enumerate(tokens):
             self.special[i] &= token != "<space>"
+        self._joined: dict[int, np.ndarray] = {}
+
+    @staticmethod
+    def of(tokens: Sequence[str]) -> "Vocabulary":
+        """The same object for the same tokens, so that what was compiled for them is reused."""
+        return _shared(tuple(tokens))
 
     def __len__(self) -> int:
         return len(self.written)
@@ -51,6 +68,13 @@ class Vocabulary:
     def folded(self) -> list[bytes]:
         """Each token in the trie's alphabet: the UTF-8 bytes of folded text."""
         return [_fold(written) for written in self.written]
+
+    @cached_property
+    def folds(self) -> Folds:
+        numbers: dict[bytes, int] = {}
+        of_token = [numbers.setdefault(_SPACES.sub(b" ", folded), len(numbers)) for folded in self.folded]
+        opens = np.array([folded.startswith(b" ") for folded in self.folded], np.float32)
+        return Folds(build_trie(list(numbers)), *pack(list(numbers)), np.array(of_token), opens)
 
     @cached_property
     def alphabet(self) -> frozenset[str] | None:
@@ -66,6 +90,14 @@ class Vocabulary:
         of_token = [numbers.setdefault(folded.replace(b" ", b""), len(numbers) - 1) for folded in self.folded]
         return build_trie(list(numbers)[1:]), np.array(of_token)
 
+    def joined(self, blank: int) -> np.ndarray:
+        """For each token, the one with its letters and no boundary: the blank if it has none, or else -1."""
+        if blank not in self._joined:
+            numbers = {**{folded: i for i, folded in reversed(list(enumerate(self.folded)))}, b"": blank}
+            others = [numbers.get(folded.replace(b" ", b""), -1) for folded in self.folded]
+            self._joined[blank] = np.array([other if b" " in self.folded[i] else i for i, other in enumerate(others)])
+        return self._joined[blank]
+
     def read(self, tokens: Sequence[int]) -> Reading:
         pieces = [self.written[token] for token in tokens]
         data = b"".join(pieces)
@@ -74,7 +106,7 @@ class Vocabulary:
         if len(text) < len(data):  # a token that starts inside a character belongs to that character
             starts = [0, *accumulate(len(character.encode(errors="surrogateescape")) for character in text)]
             offsets, ends = np.searchsorted(starts, ends, "right") - 1, np.searchsorted(starts, ends)
-        words = find_words(text)
+        words = split_possessives(find_words(text))
         firsts = np.searchsorted(ends, [word.start for word in words], "right") - 1
         return Reading(text, words, offsets, firsts, np.searchsorted(offsets, [word.stop for word in words]))
 
@@ -89,12 +121,31 @@ class Vocabulary:
                     best[stop] = [*best[start], token]
         return best.get(len(target))
 
+    def checked(self, tokenize: Callable[[str], list[int]]) -> Callable[[str], list[int] | None]:
+        """A model's own tokenizer, held to writing the very letters and boundaries of a text.
+
+        Tokenizers put a space before every text, and an unknown token for a capital or an accent that they lack.
+        """
+
+        def checked_tokenize(text: str) -> list[int] | None:
+            wanted = _comparable(text.encode(errors="surrogateescape"))
+            for variant in dict.fromkeys([text, text.lower(), text.upper(), wanted.decode(errors="ignore")]):
+                tokens = tokenize(variant.strip())
+                if _comparable(b"".join(self.written[token] for token in tokens)) == wanted:
+                    return tokens
+            return self.spell(text)
+
+        return checked_tokenize
+
     @cached_property
     def _token_of(self) -> dict[bytes, int]:
         """Among tokens that compare alike, the one that is already folded."""
         comparable = [_comparable(written) for written in self.written]
         order = sorted(range(len(self)), key=lambda i: (comparable[i] == self.written[i], -i))
         return {comparable[i]: i for i in order if not self.special[i]}
+
+
+_shared = lru_cache(maxsize=8)(Vocabulary)
 
 
 def _written(token: str, byte_level: bool, word_piece: bool) -> bytes:

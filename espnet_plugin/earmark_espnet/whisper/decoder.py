@@ -57,6 +57,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
             penalty = torch.zeros(vocab_size).index_fill(0, torch.tensor(tokens), -torch.inf)
             self.register_buffer(name, penalty, persistent=False)
         self.linear = PackedProducts()
+        self._listened: tuple[torch.Tensor, Heard] | None = None
 
     def forward(
         self, hs_pad: torch.Tensor, hlens: torch.Tensor, ys_in_pad: torch.Tensor, ys_in_lens: torch.Tensor
@@ -74,6 +75,15 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
 
     def init_state(self, x: torch.Tensor) -> State:
         return self.hear(x if x.dim() == 3 else x[None]), None
+
+    def batch_init_state(self, x: torch.Tensor) -> State:
+        """Reuses what `listen` projected."""
+        return (self._listened[1], None) if self._listened and self._listened[0] is x else self.init_state(x)
+
+    def listen(self, x: torch.Tensor) -> Heard:
+        """Project the audio that a search is about to decode, for the questions that come before and after it."""
+        self._listened = x, self.batch_init_state(x)[0]
+        return self._listened[1]
 
     def score(self, y: torch.Tensor, state: State, x: torch.Tensor) -> tuple[torch.Tensor, State]:
         scores, states = self.batch_score(y[None], [state], x[None])

@@ -38,7 +38,7 @@ class WhisperSpeech2Text(Speech2Text):
             search.set_hyp_primer(self.tokenizer.prompt(self.language))
             return
         decoder, languages = self.asr_model.decoder, self.tokenizer.languages
-        heard, _ = decoder.init_state(args[0] if args else kwargs["x"])
+        heard = decoder.listen(args[0] if args else kwargs["x"])
         likeliest = decoder.opening(heard)[:, list(languages.values())].argmax(-1)
         search.set_hyp_primer([self.tokenizer.prompt(list(languages)[i]) for i in likeliest])
 
@@ -61,7 +61,8 @@ class WhisperSpeech2Text(Speech2Text):
         """Unlike the stock method, this drops the prompt and keeps token 0, which is "!" and no blank."""
         results = []
         for hypothesis in nbest_hyps[: self.nbest]:
-            ids = [token for token in hypothesis.yseq.tolist() if token < self.asr_model.eos]
+            sequence = hypothesis.yseq.tolist()
+            ids = [token for token in sequence[sequence.index(self.asr_model.sos) :] if token < self.asr_model.eos]
             tokens = self.tokenizer.ids2tokens(ids)
             results.append((self.tokenizer.tokens2text(tokens), tokens, ids, hypothesis))
         return results

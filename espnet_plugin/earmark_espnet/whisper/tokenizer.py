@@ -7,8 +7,11 @@ from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from earmark.errors import EarmarkError
+from earmark.phrases.prompt import listing, too_long
 
 START, END = "<|startoftranscript|>", "<|endoftext|>"
+PREVIOUS = "<|startofprev|>"
+MAX_PROMPT = 224  # tokens: half of Whisper's positions, as in its training
 
 
 class WhisperTokenizer(AbsTokenizer):
@@ -38,12 +41,20 @@ class WhisperTokenizer(AbsTokenizer):
         task = [f"<|{code}|>", "<|transcribe|>"] if self.languages else []
         return self.tokens2ids([START, *task, "<|notimestamps|>"])
 
+    def list_prompt(self, phrases: Iterable[str]) -> list[int]:
+        """A list as the text that came before the audio, in alphabetical order."""
+        tokens = self.tokens2ids([PREVIOUS, *self.text2tokens(listing(phrases))])
+        if len(tokens) > MAX_PROMPT:
+            raise too_long(len(tokens), MAX_PROMPT)
+        return tokens
+
     def text2tokens(self, line: str) -> list[str]:
         """Words start with a space, as Whisper writes them. Text that looks like a special token stays text."""
         return self.tokenizer.tokenize(" " + line.strip(), split_special_tokens=True)
 
     def tokens2text(self, tokens: Iterable[str]) -> str:
-        return self.tokenizer.decode(self.tokens2ids(tokens), skip_special_tokens=True).strip()
+        ids = self.tokens2ids(tokens)
+        return self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False).strip()
 
     def tokens2ids(self, tokens: Iterable[str]) -> list[int]:
         return self.tokenizer.convert_tokens_to_ids(list(tokens))

@@ -1,0 +1,62 @@
+"""Audio files as mono samples, and long recordings cut at their pauses."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+from earmark.errors import EarmarkError
+
+HOP = 0.02  # seconds between the places that are tried for a cut
+PAUSE = 0.3  # seconds over which loudness is averaged: longer than the closure of a stop, shorter than a breath
+
+
+def stream_audio(path: Path, rate: int, offset: float = 0.0, duration: float | None = None) -> Iterator[np.ndarray]:
+    """Blocks of samples, with the channels averaged, so that a long file never has to fit in memory."""
+    start = round(offset * rate)
+    stop = None if duration is None else start + round(duration * rate)
+    position = 0
+    for block in _decode(path, rate):
+        yield block[max(start - position, 0) : None if stop is None else stop - position]
+        position += len(block)
+        if stop is not None and position >= stop:
+            return
+    if start > position:
+        raise EarmarkError(f"{path}: the offset of {offset} s is past its end, at {position / rate:.2f} s")
+
+
+def read_audio(path: Path, rate: int = 16000, offset: float = 0.0, duration: float | None = None) -> np.ndarray:
+    return np.concatenate([np.empty(0, np.float32), *stream_audio(path, rate, offset, duration)])
+
+
+def _decode(path: Path, rate: int) -> Iterator[np.ndarray]:
+    # FFmpeg gets an open file and no protocols, so a name or a playlist cannot make it fetch anything else.
+    try:
+        with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+            if not container.streams.audio:
+                raise EarmarkError(f"{path}: has no audio")
+            resampler = av.AudioResampler("fltp", rate=rate, frame_size=rate)
+            for frame in container.decode(audio=0):
+                yield from (block.to_ndarray().mean(0) for block in resampler.resample(frame))
+            yield from (block.to_ndarray().mean(0) for block in resampler.resample(None))
+    except av.FFmpegError as error:
+        raise EarmarkError(f"{path}: cannot be read as audio ({error.strerror})") from error
+    except OSError as error:
+        raise EarmarkError(f"{path}: {error.strerror}") from error
+
+
+def cut_at_pauses(blocks: Iterable[np.ndarray], rate: int, window: float) -> Iterator[tuple[float, np.ndarray]]:
+    """Pieces of at most `window` seconds with their start times, each ending at the quietest place in its later half."""
+    longest, hop, pause = int(window * rate), round(HOP * rate), round(PAUSE * rate)
+    pending, position = np.empty(0, np.float32), 0
+    for block in blocks:
+        pending = np.concatenate([pending, block]) if len(pending) else block
+        while len(pending) > longest:
+            energy = np.cumsum(np.square(pending[:longest], dtype=np.float64))
+            places = np.arange(longest - pause - 1, longest // 2, -hop)
+            cut = places[np.argmin(energy[places + pause] - energy[places])] + pause // 2
+            yield position / rate, pending[:cut]
+            pending, position = pending[cut:], position + cut
+    if len(pending):
+        yield position / rate, pending

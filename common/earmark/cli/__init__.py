@@ -1,0 +1,1 @@
+"""The `earmark` command: one file for each of its commands."""

@@ -1,0 +1,63 @@
+"""The arguments that several commands share."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from earmark.errors import EarmarkError
+from earmark.options import Options
+from earmark.phrases import PhraseList
+from earmark.phrases.files import FORMATS
+
+if TYPE_CHECKING:
+    from earmark.recognizer import Recognizer
+
+
+def add_phrases(parser: argparse.ArgumentParser, required: bool = False) -> None:
+    parser.add_argument("--phrases", type=Path, metavar="FILE", action="append", required=required, help="a list file")
+    add_phrase_format(parser)
+
+
+def add_phrase_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--phrase-format", choices=FORMATS, help="by default, what the file's suffix says")
+
+
+def add_model(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    parser.add_argument("--model", required=required, help="a NeMo, ESPnet or Hugging Face name, file or folder")
+    parser.add_argument("--beam", type=int, default=5, metavar="N", help="of attention decoders (default: 5)")
+    parser.add_argument("--language", metavar="L", help="a code such as de; by default the model's own choice")
+    parser.add_argument("--strength", type=float, metavar="S", help="multiplies every reward (default: 1)")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any other option")
+    parser.add_argument("--device", help="such as cpu or cuda:1; by default a GPU if there is one")
+    parser.add_argument("--verbose", action="store_true", help="show the toolkit's own logging")
+
+
+def read_phrases(arguments: argparse.Namespace) -> PhraseList:
+    return sum((PhraseList.from_file(path, arguments.phrase_format) for path in arguments.phrases or ()), PhraseList())
+
+
+def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Only those that were given, so that the others keep the values saved with a model."""
+    named = {name: getattr(arguments, name, None) for name in ("language", "strength", "adapter")}
+    options = {name: value for name, value in named.items() if value is not None}
+    options.update(map(parse_setting, arguments.set))
+    Options().updated(options)
+    return options
+
+
+def parse_setting(setting: str) -> tuple[str, Any]:
+    key, equals, value = setting.partition("=")
+    if not equals:
+        raise EarmarkError(f'a setting is KEY=VALUE, not "{setting}"')
+    try:
+        return key, json.loads(value.lower())
+    except ValueError:
+        return key, value
+
+
+def load_model(arguments: argparse.Namespace, phrases: PhraseList | None = None, **changes: Any) -> "Recognizer":
+    from earmark.recognizer import load
+
+    options = {**read_options(arguments), **changes}
+    return load(arguments.model, phrases, beam=arguments.beam, device=arguments.device, verbose=arguments.verbose, **options)

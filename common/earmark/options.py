@@ -1,0 +1,45 @@
+"""The options of the search: the keyword arguments, the `biasing` block of a config and the `--set` keys."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from difflib import get_close_matches
+from numbers import Real
+from typing import Any
+
+from earmark.errors import EarmarkError
+
+REWARDS = ("rarity", "flat")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The defaults need no tuning."""
+
+    strength: float = 1.0  # multiplies every reward; 0 turns the search off
+    reward: str = "rarity"  # "flat" pays every phrase 3 a token
+    refund: bool = True  # take a reward back when a hypothesis leaves its phrase
+    verify: bool = True  # ask the decoder about phrases that sound like what it wrote
+    prompt: bool = False  # put the list in the model's prompt
+    language: str | None = None  # where rarity comes from; by default the model's language, or else English
+
+    def __post_init__(self) -> None:
+        if isinstance(self.strength, bool) or not isinstance(self.strength, Real) or not 0 <= self.strength < math.inf:
+            raise EarmarkError(f"strength must be a number from 0 up, not {self.strength!r}")
+        if self.reward not in REWARDS:
+            raise EarmarkError(f"reward must be {' or '.join(REWARDS)}, not {self.reward!r}")
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.type is bool and not isinstance(value, bool):
+                raise EarmarkError(f"{field.name} must be true or false, not {value!r}")
+            if field.type == str | None and not isinstance(value, str | None):
+                raise EarmarkError(f"{field.name} must be text, not {value!r}")
+
+    def updated(self, changes: Mapping[str, Any]) -> "Options":
+        known = [field.name for field in fields(self)]
+        for key in changes:
+            if key not in known:
+                close = get_close_matches(str(key), [*known, "phrases"], 1)
+                way_out = f'did you mean "{close[0]}"?' if close else f"the options are {', '.join(known)}"
+                raise EarmarkError(f'unknown option "{key}": {way_out}')
+        return replace(self, **changes)

@@ -1,0 +1,107 @@
+"""Ways to say a phrase that is not written as it sounds, such as "GPT-4", "AT&T" or "Dvořák".
+
+Numbers are read in the list's language. Symbols, letters and titles are read in English only.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
+
+import regex
+
+from earmark.phrases.folding import fold_all
+
+MAX_SPELLED = 5  # capitals in a row that may be read letter by letter
+MAX_DIGITS = 12  # a longer number is only read digit by digit
+LETTERS = dict(
+    zip(
+        "abcdefghijklmnopqrstuvwxyz",
+        [
+            *("ay", "bee", "see", "dee", "ee", "ef", "jee", "aitch", "eye", "jay", "kay", "el", "em", "en", "oh"),
+            *("pee", "cue", "ar", "es", "tee", "you", "vee", "double you", "ex", "why", "zee"),
+        ],
+        strict=True,
+    )
+)
+SYMBOLS = {"&": "and", "+": "plus", "#": "sharp", "@": "at", "%": "percent", ".": "dot"}
+TITLES = {"Dr": "doctor", "Mr": "mister", "Mrs": "missus", "St": "saint", "Mt": "mount", "Jr": "junior"}
+ROMAN = {numeral: n for n, numeral in enumerate(["II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI"], 2)}
+# How an English ear hears the spelling of names that have accents: Irish, Slavic, Spanish, German and Turkish.
+FOREIGN = [
+    *((r"[bm]h", "v"), (r"\bsio", "shi"), (r"\bse(?=[aá])", "sh"), ("án", "awn"), ("[šşśș]|sz", "sh"), ("[čć]|cz", "ch")),
+    *(("ř", "rzh"), ("[žż]", "zh"), ("ł", "w"), ("ñ", "ny"), ("ç", "s"), (r"é\b", "ay"), ("[öø]", "er"), ("ğ", "")),
+]
+
+# Text in which nothing matches is read as it is written. Almost every entry of a long list is.
+_SPECIAL = re.compile(r"[0-9&+#@%.\u00c0-\u024f]|[A-Z](?![a-z])|[a-z][A-Z]")
+_PLAIN = bytes(range(ord("a"), ord("z") + 1)) + b" '-\n"
+_PIECE = regex.compile(
+    r"[0-9]+(?:st|nd|rd|th)\b|[0-9]+(?:,[0-9]{3}\b)*|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}']+|[&+#@%]|\.(?=\w)"
+)
+
+
+def derive_forms(texts: Sequence[str], language: str) -> list[tuple[int, str]]:
+    """Each derived form, with the number of its text."""
+    if not "\n".join(texts).encode(errors="replace").translate(None, _PLAIN):
+        return []
+    return [(i, form) for i, text in enumerate(texts) if _SPECIAL.search(text) for form in spoken_forms(text, language)]
+
+
+def spoken_forms(text: str, language: str = "en") -> list[str]:
+    """The forms of a text other than itself. One form reads all its numbers alike, and all its capitals."""
+    pieces, english = _PIECE.findall(text), language == "en"
+    styles = product(range(5 if regex.search("[0-9]|[IVX]$", text) else 1), range(3 if english else 1))
+    forms = [" ".join(_read(pieces, i, *style, language) for i in range(len(pieces))) for style in styles]
+    if english and not text.isascii():
+        heard = text.lower()
+        for spelling, sound in FOREIGN:
+            heard = re.sub(spelling, sound, heard)
+        forms.append(heard)
+    own, *keys = fold_all([text, *forms])
+    distinct = dict(zip(reversed(keys), reversed(forms), strict=True))
+    return [distinct[key] for key in dict.fromkeys(keys) if key not in (own, "")]
+
+
+def _read(pieces: Sequence[str], i: int, number_style: int, letter_style: int, language: str) -> str:
+    piece = pieces[i]
+    before, after = "".join(pieces[max(i - 2, 0) : i]), "".join(pieces[i + 1 : i + 2])
+    if piece[0].isdigit():
+        readings = _numbers(piece.replace(",", ""), language)
+        is_fraction = re.search(r"[0-9]\.$", before) and number_style < 2
+        return readings[-1 if is_fraction else number_style % len(readings)]
+    if language != "en":
+        return piece
+    if piece == "." and before[-1:].isdigit() and after.isdigit():
+        return "point"
+    if piece == "." and i and len(pieces[i - 1]) == len(after) == 1:
+        return ""  # as in U.S.A.
+    if piece in ROMAN and i and number_style in (1, 2):
+        return _numbers(str(ROMAN[piece]), "en")[0] if number_style == 1 else f"the {_words(ROMAN[piece], 'en', True)}"
+    if piece.isascii() and piece.isalpha() and (len(piece) == 1 or (piece.isupper() and len(piece) <= MAX_SPELLED)):
+        return (piece, " ".join(piece), " ".join(LETTERS[letter] for letter in piece.lower()))[letter_style]
+    return SYMBOLS.get(piece) or TITLES.get(piece, piece)
+
+
+@lru_cache(maxsize=10_000)
+def _numbers(digits: str, language: str) -> list[str]:
+    """The readings of a number, with the one digit by digit last."""
+    if not digits.isdigit():
+        return [_words(int(digits[:-2]), language, ordinal=True) if len(digits) <= MAX_DIGITS else digits]
+    zero = "oh" if language == "en" else _words(0, language)
+    singly = " ".join(_words(int(digit), language) if digit != "0" else zero for digit in digits)
+    if len(digits) > MAX_DIGITS or (digits[0] == "0" and len(digits) > 1):
+        return [singly]
+    whole = _words(int(digits), language).replace(",", "")
+    readings = [whole.replace(" and ", " "), whole]
+    if language == "en" and len(digits) in (3, 4):  # seven forty-seven, nineteen oh five
+        last_two = "hundred" if digits.endswith("00") else _numbers(digits[-2:], "en")[0]
+        readings.append(f"{_words(int(digits[:-2]), 'en')} {last_two}")
+    return [*dict.fromkeys(readings), singly]
+
+
+def _words(number: int, language: str, ordinal: bool = False) -> str:
+    import num2words  # it loads every language, which most lists never need
+
+    known = language in num2words.CONVERTER_CLASSES
+    return num2words.num2words(number, lang=language, ordinal=ordinal) if known else str(number)

@@ -1,0 +1,134 @@
+"""Weighs candidate edits, and picks the best ones that do not overlap.
+
+An edit's gain is its reward less its cost. The reward says how likely the phrase is, and how unlikely the words
+that it replaces. The cost says how much worse the phrase fits the audio.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from earmark.phrases.sounds import GAP_COSTS, SWAP_COSTS, pronounce
+from earmark.search.draft import RAREST, Candidates, Draft, Edit
+from earmark.search.soundalike import distances
+from earmark.search.trie import pack
+
+COMMON = 12.0  # nats. A model knows words that are more frequent than this, so listing one tells it little.
+# At any strength, an edit must keep some of the sounds that it replaces. On dev-other, 99% of right edits do.
+MAX_DISTANCE, MAX_DISTANCE_PER_SOUND = 0.5, 0.55
+TIE = 1e-3  # the least gain of a phrase that the model wrote itself
+
+
+class Weights(NamedTuple):
+    """What a unit of each feature adds to the reward or the cost, in nats."""
+
+    constant: float = 0.0
+    share: float = 0.0  # ln of the phrase's share of the list
+    replaced_rarity: float = 0.0
+    length: float = 0.0  # ln of the phrase's characters: a long one seldom fits by chance
+    rarity: float = 0.0  # of the phrase's words
+    commonness: float = 0.0
+    extra_words: float = 0.0  # how many more words are replaced than written
+    unchanged: float = 0.0  # the model wrote this very phrase
+    support: float = 0.0  # the model wrote another rare phrase of the list, so the list is about this recording
+    # The costs:
+    distance: float = 0.0  # between the sounds
+    root_loss: float = 0.0  # grows as the square root of the model's loss, since models are too sure of themselves
+    loss: float = 0.0  # of log-probability
+    joined: float = 0.0  # CTC: the square root of the loss from dropping the boundaries between words
+    doubt: float = 0.0  # CTC: the square root of the best path's own cost. Where that is high, much else fits too.
+
+
+FIELDS = {name: i for i, name in enumerate(Weights._fields)}
+COSTS = FIELDS["distance"]
+
+
+def describe(draft: Draft, candidates: Candidates, losses: np.ndarray | None = None) -> tuple[Candidates, np.ndarray]:
+    """The candidates that may be made at all, and their features."""
+    index, (first, stop, form) = draft.index, candidates
+    numbers: dict[int, int] = {}
+    which = np.array([numbers.setdefault(number, len(numbers)) for number in form.tolist()], np.int64)
+    keys = [index.keys[number] for number in numbers]
+    length, words, rarity, commonness = np.array([_of_key(draft, key) for key in keys]).reshape(-1, 4)[which].T
+    sounds, edges = pack(pronounce(keys))
+    said, heard = edges[[which, which + 1],], draft.sound_edges[[first, stop],]
+    distance = distances(sounds, said, draft.sounds, heard, SWAP_COSTS, GAP_COSTS)
+    same = np.zeros(len(form), bool)
+    for i in np.flatnonzero(distance <= MAX_DISTANCE).tolist():
+        same[i] = draft.key(first[i], stop[i]) == keys[which[i]]
+    telling = same & (commonness == 0)
+
+    features = np.zeros((len(form), len(FIELDS)))
+    features.T[: COSTS + 1] = (
+        np.ones(len(form)),
+        index.shares[form],
+        draft.total_rarity[stop] - draft.total_rarity[first],
+        length,
+        rarity,
+        commonness,
+        np.maximum(draft.total_words[stop] - draft.total_words[first] - words, 0),
+        same,
+        (stop[telling].min(initial=len(draft)) <= first) | (first[telling].max(initial=0) >= stop),
+        distance * ~same,
+    )
+    if losses is not None:
+        set_losses(features, losses)
+    longer = np.maximum(said[1] - said[0], heard[1] - heard[0])
+    allowed = draft.whole[first] & (distance <= MAX_DISTANCE + MAX_DISTANCE_PER_SOUND * longer)
+    return candidates.only(allowed), features[allowed]
+
+
+def _of_key(draft: Draft, key: str) -> tuple[float, int, float, float]:
+    surprisals = [draft.index.surprisal(word) for word in key.split()]
+    rarity = sum(min(word, RAREST) for word in surprisals)
+    return math.log(len(key) or 1), len(surprisals), rarity, max(COMMON - sum(surprisals), 0.0)
+
+
+def unchanged(features: np.ndarray) -> np.ndarray:
+    return features[:, FIELDS["unchanged"]] > 0
+
+
+def set_losses(features: np.ndarray, losses: np.ndarray) -> None:
+    features[:, FIELDS["loss"]] = losses
+    features[:, FIELDS["root_loss"]] = np.copysign(np.sqrt(np.abs(losses) + 1) - 1, losses)
+
+
+def reward_and_cost(features: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
+    terms = features * weights
+    return terms[:, :COSTS].sum(1), terms[:, COSTS:].sum(1)
+
+
+def gains(features: np.ndarray, weights: Weights, strength: float) -> np.ndarray:
+    reward, cost = reward_and_cost(features, weights)
+    gain = reward + (strength - 1) * np.maximum(reward, 0) - cost
+    return np.where(unchanged(features), np.maximum(gain, TIE), gain)
+
+
+def choose(draft: Draft, candidates: Candidates, gain: np.ndarray) -> list[Edit]:
+    """The edits with the highest total gain, in order. A phrase that was already right competes, but is no edit."""
+    keys, good = draft.index.keys, gain > 0
+    edits = map(Edit, *(column.tolist() for column in candidates.only(good)), gain[good].tolist())
+    ordered = sorted(edits, key=lambda edit: (edit.stop, edit.first, keys[edit.form]))  # ties ignore the list's order
+    if not ordered:
+        return []
+    first, stop, _, values = np.array(ordered).T
+    chosen = (ordered[i] for i in best_set(first.astype(np.int64), stop.astype(np.int64), values.copy()))
+    return [edit for edit in chosen if draft.key(edit.first, edit.stop) != keys[edit.form]]
+
+
+@njit(cache=True, nogil=True)
+def best_set(first: np.ndarray, stop: np.ndarray, gain: np.ndarray) -> list[int]:
+    """The spans, sorted by their stops, that do not overlap and have the highest total gain."""
+    best, earlier = np.zeros(len(gain) + 1), np.searchsorted(stop, first, "right")
+    for i in range(len(gain)):
+        best[i + 1] = max(best[i], best[earlier[i]] + gain[i])
+    chosen, i = [], len(gain)
+    while i:
+        if best[i] > best[i - 1]:
+            chosen.append(i - 1)
+            i = earlier[i - 1]
+        else:
+            i -= 1
+    return chosen[::-1]

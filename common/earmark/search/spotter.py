@@ -1,0 +1,78 @@
+"""Finds phrases in a CTC model's output, with no beam: it asks what each run of greedy words could also spell."""
+
+from functools import cached_property
+
+import numpy as np
+
+from earmark.search import judge
+from earmark.search.alignment import token_spans
+from earmark.search.constants import SPOTTER
+from earmark.search.draft import Candidates, Draft, Edit, running_total
+from earmark.search.lattice import Frames, find_spellings, spelling_costs, sum_odds
+from earmark.search.trie import pack
+from earmark.search.vocabulary import Vocabulary
+
+MAX_LOSS = 32.0  # nats. On dev-other, fewer than 1 in 200 right edits lose more.
+OWN_LOSS = 8.0  # alignments of the greedy words that lose more add nothing to their sum
+MAX_JOIN_LOSS = 12.0  # also the loss of a boundary that the vocabulary cannot drop
+
+
+class Posteriors:
+    """A CTC model's (frames, vocab) log-probabilities, and the words on their greedy path."""
+
+    def __init__(self, log_probs: np.ndarray, vocabulary: Vocabulary, blank: int) -> None:
+        self.log_probs, self.vocabulary, self.blank = np.ascontiguousarray(log_probs, np.float32), vocabulary, blank
+        self.path = self.log_probs.argmax(1)
+        self.best = self.log_probs[np.arange(len(self.path)), self.path]
+        self.spans = token_spans(self.path, blank)
+        self.tokens: list[int] = self.path[self.spans[:, 0]].tolist()
+        self.reading = vocabulary.read(self.tokens)
+
+    @cached_property
+    def frames(self) -> Frames:
+        trie, of_token = self.vocabulary.spellings
+        odds = np.exp(self.log_probs - self.best[:, None])
+        return Frames(*sum_odds(odds, of_token, len(trie.twin)), trie)
+
+    @cached_property
+    def windows(self) -> tuple[np.ndarray, np.ndarray]:
+        """The frames that each word may use: from the end of the word before to the start of the next."""
+        starts, stops = self.spans[self.reading.firsts, 0], self.spans[self.reading.stops - 1, 1]
+        before, after = np.concatenate([[0], stops[:-1]]), np.concatenate([starts[1:], [len(self.path)]])
+        return np.minimum(before, starts), np.maximum(after, stops)
+
+    @cached_property
+    def total_join_loss(self) -> np.ndarray:
+        """The running total, over words, of what it would cost to drop the boundary before each."""
+        joined = self.vocabulary.joined(self.blank)[self.path]
+        losses = np.where(joined < 0, MAX_JOIN_LOSS, self.best - self.log_probs[np.arange(len(joined)), joined])
+        totals = running_total(losses)
+        return running_total(np.minimum(totals[self.spans[self.reading.firsts, 1]] - totals[self.windows[0]], MAX_JOIN_LOSS))
+
+
+def spot(posteriors: Posteriors, draft: Draft, strength: float = 1.0) -> list[Edit]:
+    """The edits to make to the draft of the greedy words."""
+    if not len(draft):
+        return []
+    candidates, features = propose(posteriors, draft, budgets(posteriors, draft, strength))
+    return judge.choose(draft, candidates, judge.gains(features, SPOTTER, strength))
+
+
+def budgets(posteriors: Posteriors, draft: Draft, strength: float) -> np.ndarray:
+    return np.full(len(draft), 25.0)
+
+
+def propose(posteriors: Posteriors, draft: Draft, max_losses: np.ndarray) -> tuple[Candidates, np.ndarray]:
+    """The phrases that fit within a loss for each first word, and their features."""
+    frames, (starts, stops) = posteriors.frames, posteriors.windows
+    found = find_spellings(draft.index.trie, frames, starts, stops, draft.max_words, max_losses)
+    candidates, keys = Candidates(*found[:, :3].T.astype(np.int64)), [key.encode(errors="replace") for key in draft.keys]
+    own = running_total(np.minimum(spelling_costs(frames, *pack(keys), starts, stops, OWN_LOSS), 0))
+    candidates, features = judge.describe(draft, candidates, found[:, 3] - own[candidates.stop] + own[candidates.first])
+
+    (first, stop, _), joins, doubt = candidates, posteriors.total_join_loss, running_total(-posteriors.best)
+    dropped = features[:, judge.FIELDS["extra_words"]] / np.maximum(stop - first - 1, 1)
+    features[:, judge.FIELDS["joined"]] = np.sqrt(dropped * (joins[stop] - joins[first + 1]))
+    doubt = np.maximum(doubt[stops[stop - 1]] - doubt[starts[first]], 0)
+    features[:, judge.FIELDS["doubt"]] = np.sqrt(doubt) * ~judge.unchanged(features)
+    return candidates, features

@@ -1,0 +1,66 @@
+"""The core's rewards as a scorer for ESPnet's beam searches."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
+
+from earmark.errors import EarmarkError
+from earmark.options import Options
+from earmark.phrases import PhraseList, Phrases
+from earmark.search.biaser import Biaser
+from earmark.search.rewards import Rewards
+from earmark.search.vocabulary import Vocabulary
+
+END_TOKENS = ("<sos/eos>", "<|endoftext|>", "<eos>")
+
+# The core's state before the latest token, and the arc of each token from there. ESPnet tells a scorer which token
+# a hypothesis took only at the next step.
+State = tuple[torch.Tensor, torch.Tensor] | None
+
+
+class RewardScorer(BatchScorerInterface):
+    """Scores by rewards that have one list for the whole batch, or one for each utterance."""
+
+    def __init__(self, rewards: Rewards, eos: int) -> None:
+        self.rewards, self.eos = rewards, eos
+
+    def score(self, y: torch.Tensor, state: State, x: torch.Tensor) -> tuple[torch.Tensor, State]:
+        scores, states = self.batch_score(y[None], [state], x[None])
+        return scores[0], states[0]
+
+    def batch_score(self, ys: torch.Tensor, states: list[Any], xs: torch.Tensor) -> tuple[torch.Tensor, list[State]]:
+        rewards = self.rewards = self.rewards.to(ys.device)
+        if states[0] is None:  # `ys` is the prompt, which earns nothing
+            current = rewards.starts(len(ys))
+        else:
+            tokens = ys[:, -1]
+            taken = torch.cat([arcs.index_select(0, token) for (_, arcs), token in zip(states, tokens, strict=True)])
+            current = rewards.follow(torch.stack([earlier for earlier, _ in states]), taken, tokens)
+        arcs = rewards.arcs(current)
+        scores = rewards.scores(current, arcs)
+        scores[:, self.eos] = rewards.final(current)  # `BatchBeamSearch` never calls `final_score`
+        return scores.to(xs.dtype), list(zip(current, arcs, strict=True))
+
+
+class BiasingScorer(RewardScorer):
+    """Rewards hypotheses that spell listed phrases. Give it weight 1. Other keyword arguments are `earmark.Options`."""
+
+    def __init__(self, phrases: Phrases, token_list: Sequence[str], eos: int | None = None, **options: Any) -> None:
+        eos = find_end_token(token_list) if eos is None else eos
+        if not 0 <= eos < len(token_list):
+            raise EarmarkError(f"eos={eos} is not among the {len(token_list)} tokens")
+        self.biaser = Biaser(PhraseList.of(phrases), Vocabulary.of(token_list), Options().updated(options))
+        super().__init__(Rewards([self.biaser.index], self.biaser.vocabulary, self.biaser.options), eos)
+
+    def respell(self, text: str) -> str:
+        """The text with its recognized phrases as the user spelled them."""
+        return self.biaser.respell(text).text
+
+
+def find_end_token(token_list: Sequence[str]) -> int:
+    for name in END_TOKENS:
+        if name in token_list:
+            return token_list.index(name)
+    raise EarmarkError(f"the tokens have none of {', '.join(END_TOKENS)}: pass the end token's id as eos=")
