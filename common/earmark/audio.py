@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -30,6 +31,26 @@ def read_audio(path: Path, rate: int = 16000, offset: float = 0.0, duration: flo
     return np.concatenate([np.empty(0, np.float32), *stream_audio(path, rate, offset, duration)])
 
 
+def resample(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
+    resampler = av.AudioResampler("flt", "mono", new_rate)
+    blocks = [*resampler.resample(_frame(samples, rate)), *resampler.resample(None)] if len(samples) else []
+    return np.concatenate([samples[:0], *(block.to_ndarray()[0] for block in blocks)])
+
+
+def write_audio(path: Path, samples: np.ndarray, rate: int) -> None:
+    """In the usual codec of the file's suffix."""
+    with av.open(path, "w") as container:
+        stream: Any = container.add_stream(container.default_audio_codec, rate, layout="mono")
+        for frame in (_frame(samples, rate), None):
+            container.mux(stream.encode(frame))
+
+
+def _frame(samples: np.ndarray, rate: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "flt", "mono")
+    frame.sample_rate = rate
+    return frame
+
+
 def _decode(path: Path, rate: int) -> Iterator[np.ndarray]:
     # FFmpeg gets an open file and no protocols, so a name or a playlist cannot make it fetch anything else.
     try:
@@ -47,7 +68,7 @@ def _decode(path: Path, rate: int) -> Iterator[np.ndarray]:
 
 
 def cut_at_pauses(blocks: Iterable[np.ndarray], rate: int, window: float) -> Iterator[tuple[float, np.ndarray]]:
-    """Pieces of at most `window` seconds with their start times, each ending at the quietest place in its later half."""
+    """Pieces of at most `window` seconds with their start times, each cut at the quietest place of its later half."""
     longest, hop, pause = int(window * rate), round(HOP * rate), round(PAUSE * rate)
     pending, position = np.empty(0, np.float32), 0
     for block in blocks:

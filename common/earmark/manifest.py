@@ -33,7 +33,9 @@ class Row:
 
     def string(self, key: str) -> str:
         if not isinstance(self.fields.get(key), str):
-            raise self.error(self.fault or (f'"{key}" must be a string' if key in self.fields else f'"{key}" is missing'))
+            raise self.error(
+                self.fault or (f'"{key}" must be a string' if key in self.fields else f'"{key}" is missing')
+            )
         return self.fields[key]
 
     def strings(self, key: str) -> list[str]:
@@ -84,7 +86,9 @@ def _row(line: str, path: Path, number: int) -> Row:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError) as error:
-        cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large or deep"
+        cause = (
+            f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large or deep"
+        )
         return Row({}, path, number, f"not JSON ({cause}): a manifest has one object a line")
     if not isinstance(fields, dict):
         return Row({}, path, number, "not an object: a manifest has one object a line")

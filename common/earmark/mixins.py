@@ -19,22 +19,24 @@ class Mixin:
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         state = super().__reduce_ex__(2)[2:]
-        return _new, type(self).__bases__, *state
+        return _new, (type(self).__bases__[1], type(self).__bases__[-1]), *state
 
 
 def mix(target: Any, mixin: type[Mixin]) -> None:
     if not isinstance(target, mixin):
-        target.__class__ = _mixed(mixin, type(target))
+        target.__class__ = _mixed(mixin, type(target))  # type: ignore[arg-type]
 
 
 def unmix(target: Any) -> None:
     if isinstance(target, Mixin):
-        target.__class__ = type(target).__bases__[1]
+        target.__class__ = type(target).__bases__[-1]
 
 
 @cache
 def _mixed(mixin: type, stock: type) -> type:
-    return type(stock)(stock.__name__, (mixin, stock), {"__module__": stock.__module__})
+    make, names = type(stock), {"__module__": stock.__module__}
+    # Python swaps only classes of one layout, which it takes from the first base.
+    return make(stock.__name__, (make(stock.__name__, (stock,), dict(names)), *mixin.__mro__[:-1], stock), names)
 
 
 def _new(mixin: type, stock: type) -> Any:

@@ -2,9 +2,10 @@
 
 import io
 import logging
+import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
 from earmark.errors import UnspellableWarning
 
@@ -24,6 +25,13 @@ def quiet(enabled: bool = True) -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
+
+
+@contextmanager
+def mute(enabled: bool = True) -> Iterator[None]:
+    """For importing a toolkit, which also prints to standard error."""
+    with redirect_stderr(_Discard() if enabled else sys.stderr):
+        yield
 
 
 class _Discard(io.TextIOBase):

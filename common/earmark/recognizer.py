@@ -12,10 +12,10 @@ from earmark.errors import EarmarkError, first_line
 from earmark.models import BACKENDS, find_backend, kind_of
 from earmark.options import Options
 from earmark.phrases import PhraseList, Phrases
-from earmark.quiet import quiet
+from earmark.quiet import mute, quiet
 from earmark.transcript import Transcript
 
-Audio: TypeAlias = "str | os.PathLike[str] | np.ndarray"
+Audio: TypeAlias = str | os.PathLike[str] | np.ndarray
 DEFAULT_BEAM = 5
 SILENT = 1e-4  # no sample is louder: -80 dB, or three steps of 16-bit audio
 
@@ -82,7 +82,9 @@ def load(
     Options().updated(options)
     name, listed = os.fspath(model), PhraseList.of(phrases)
     with quiet(not verbose):
-        load_backend = find_backend(BACKENDS[kind_of(name)], name)
+        kind = kind_of(name)
+        with mute(not verbose):
+            load_backend = find_backend(BACKENDS[kind], name)
         import torch
 
         try:

@@ -11,7 +11,9 @@ MIN_SECONDS = 0.02
 
 def to_srt(transcript: Transcript) -> str:
     """SRT has no escapes, so a zero-width joiner keeps a player from reading "<" or "{" as the start of a tag."""
-    marked = ((_span(cue, ","), _text(cue).replace("<", "<\u2060").replace("{", "{\u2060")) for cue in cues(transcript.words))
+    marked = (
+        (_span(cue, ","), _text(cue).replace("<", "<\u2060").replace("{", "{\u2060")) for cue in cues(transcript.words)
+    )
     return "\n".join(f"{n}\n{span}\n{text.replace('-->', '->')}\n" for n, (span, text) in enumerate(marked, 1))
 
 
@@ -39,4 +41,6 @@ def _text(cue: Sequence[TimedWord]) -> str:
 
 def _span(cue: Sequence[TimedWord], separator: str) -> str:
     times = (round(1000 * time) for time in (cue[0].start, max(cue[-1].end, cue[0].start + MIN_SECONDS)))
-    return " --> ".join(f"{t // 3600000:02}:{t // 60000 % 60:02}:{t // 1000 % 60:02}{separator}{t % 1000:03}" for t in times)
+    return " --> ".join(
+        f"{t // 3600000:02}:{t // 60000 % 60:02}:{t // 1000 % 60:02}{separator}{t % 1000:03}" for t in times
+    )

@@ -37,7 +37,9 @@ class Transcript:
     def within(self, seconds: float) -> "Transcript":
         """The same with no time past the audio's end. Words that have no times share the audio evenly."""
         texts = self.text.split()
-        even = (TimedWord(text, i * seconds / len(texts), (i + 1) * seconds / len(texts)) for i, text in enumerate(texts))
+        even = (
+            TimedWord(text, i * seconds / len(texts), (i + 1) * seconds / len(texts)) for i, text in enumerate(texts)
+        )
         return replace(self, words=self.words or tuple(even))._retimed(lambda time: min(time, seconds))
 
     def shifted(self, seconds: float) -> "Transcript":

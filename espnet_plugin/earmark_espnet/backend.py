@@ -54,7 +54,9 @@ def load(name: str, beam: int, device: str, options: dict[str, Any]) -> EspnetBa
         options = {**options, "language": speech2text.language}
     else:
         path = Path(name).expanduser()
-        speech2text = _open(_experiment_files(path) if path.exists() else download_pretrained(name), beam, device, language)
+        speech2text = _open(
+            _experiment_files(path) if path.exists() else download_pretrained(name), beam, device, language
+        )
     return EspnetBackend(attach(speech2text, **options))
 
 
@@ -85,7 +87,9 @@ def _experiment_files(path: Path) -> dict[str, Any]:
     if (folder / "meta.yaml").exists() and path.is_dir():  # a packed model
         meta = yaml.safe_load((folder / "meta.yaml").read_text("utf-8"))
         return {key: str(folder / file) for key, file in {**meta["files"], **meta["yaml_files"]}.items()}
-    checkpoints = [file for pattern in CHECKPOINTS for file in sorted(folder.glob(pattern))] if path.is_dir() else [path]
+    checkpoints = (
+        [file for pattern in CHECKPOINTS for file in sorted(folder.glob(pattern))] if path.is_dir() else [path]
+    )
     if not checkpoints or not (folder / "config.yaml").exists():
         raise EarmarkError(f"{folder}: an ESPnet experiment folder holds config.yaml and a .pth file")
     trained = yaml.safe_load((folder / "config.yaml").read_text("utf-8"))

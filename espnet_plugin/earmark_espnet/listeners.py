@@ -33,13 +33,21 @@ class Listener:
     def losses(self, prompt: list[int], tokens: list[int], swaps: Sequence[Swap]) -> np.ndarray:
         losses = np.zeros(len(swaps))
         if self.weights.get("decoder"):
-            losses += self.weights["decoder"] * attention_losses(self._score_endings(), prompt, tokens, self.model.eos, swaps)
+            losses += self.weights["decoder"] * attention_losses(
+                self._score_endings(), prompt, tokens, self.model.eos, swaps
+            )
         if self.weights.get("ctc") and self.log_probs is not None:
             texts = [tokens, *(apply_swaps(tokens, [swap]) for swap in swaps)]
-            used, targets = torch.tensor([self.model.blank_id, *(t for text in texts for t in text)]).unique(return_inverse=True)
+            used, targets = torch.tensor([self.model.blank_id, *(t for text in texts for t in text)]).unique(
+                return_inverse=True
+            )
             log_probs = self.log_probs[:, None, used].cpu().expand(-1, len(texts), -1)
-            lengths = [len(log_probs)] * len(texts), [len(text) for text in texts]
-            costs = functional.ctc_loss(log_probs, targets[1:], *lengths, int(targets[0]), "none").clamp(max=1e6).numpy()
+            frames, lengths = torch.tensor([[len(log_probs), len(text)] for text in texts]).T
+            costs = (
+                functional.ctc_loss(log_probs, targets[1:], frames, lengths, int(targets[0]), "none")
+                .clamp(max=1e6)
+                .numpy()
+            )
             losses += self.weights["ctc"] * (costs[1:] - costs[0])
         return losses
 
@@ -94,7 +102,9 @@ class TransducerListener(Listener):
         return np.array([frames, frames + 1]).T * seconds / len(self.encoded)
 
     def _predict(self, tokens: torch.Tensor) -> torch.Tensor:
-        return self.model.joint_network.lin_dec(self.model.decoder(functional.pad(tokens, (1, 0), value=self.model.blank_id)))
+        return self.model.joint_network.lin_dec(
+            self.model.decoder(functional.pad(tokens, (1, 0), value=self.model.blank_id))
+        )
 
     def _frames(self, tokens: list[int]) -> np.ndarray:
         joint, labels = self.model.joint_network, torch.tensor(tokens, dtype=torch.long, device=self.encoded.device)

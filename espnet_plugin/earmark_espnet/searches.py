@@ -53,7 +53,7 @@ class BiasedSearch:
     def verify(self, hypotheses: list[Any], job: Utterance, biaser: Biaser, prompt_length: int) -> list[Any]:
         """The hypotheses that will be returned, verified. Those that become alike are merged."""
         distinct: dict[tuple[int, ...], Any] = {}
-        tokenize = biaser.vocabulary.checked(self._tokenize)
+        tokenize = biaser.vocabulary.checked(self.tokenize)
         for rank, hypothesis in enumerate(hypotheses):
             sequence = hypothesis.yseq if isinstance(hypothesis.yseq, list) else hypothesis.yseq.tolist()
             stop = len(sequence) - (len(sequence) > prompt_length and sequence[-1] == self.model.eos)
@@ -67,7 +67,7 @@ class BiasedSearch:
             distinct.setdefault(tuple(tokens), hypothesis)
         return list(distinct.values())
 
-    def _tokenize(self, text: str) -> list[int]:
+    def tokenize(self, text: str) -> list[int]:
         tokenizer = self.speech2text.tokenizer
         return self.speech2text.converter.tokens2ids(tokenizer.text2tokens(text)) if tokenizer else []
 
@@ -114,14 +114,18 @@ class BiasedBeamSearch(BiasedSearch):
         heard = self.model.decoder.listen(x) if hasattr(getattr(self.model, "decoder", None), "listen") else None
         for i, (job, row) in enumerate(zip(jobs, rows, strict=True)):
             weights = self.speech2text.beam_search.weights
-            job.listener = WhisperListener(self.model, row, heard.only(i)) if heard else Listener(self.model, row, weights)
+            job.listener = (
+                WhisperListener(self.model, row, heard.only(i)) if heard else Listener(self.model, row, weights)
+            )
 
     @contextmanager
     def _prompting(self, search: Any, jobs: list[Utterance]) -> Iterator[None]:
         (job,), before = jobs, search.hyp_primer
         listed = job.heeded.phrases.texts
         if listed:
-            search.set_hyp_primer(self.speech2text.tokenizer.list_prompt(listed) + search._primers(1, "cpu")[0].tolist())
+            search.set_hyp_primer(
+                self.speech2text.tokenizer.list_prompt(listed) + search._primers(1, "cpu")[0].tolist()
+            )
         try:
             yield
         finally:
@@ -136,7 +140,12 @@ class BiasedOnlineSearch(BiasedSearch):
     def __call__(self, x: torch.Tensor, *args: Any, is_final: bool = True, **kwargs: Any) -> list[Any]:
         search, (job,) = self.speech2text.beam_search, self.take_jobs(1)
         if search.running_hyps is None:
-            steers = job.biaser.searches and job.biaser.steers(search.beam_size) and search.block_size and not search.time_sync
+            steers = (
+                job.biaser.searches
+                and job.biaser.steers(search.beam_size)
+                and search.block_size
+                and not search.time_sync
+            )
             self.rewards = RewardScorer(rewards_of([job.biaser]), self.model.eos) if steers else None
         with scoring(search, self.rewards) if self.rewards else ExitStack():
             hypotheses = type(search).forward(search, x, *args, is_final=is_final, **kwargs)

@@ -111,7 +111,9 @@ class BiasedSpeech2Text(Mixin):
         return stock._decode_long_ctc(*args, **kwargs)
 
 
-def attach(speech2text: Any, phrases: Phrases = None, *, biasing: Mapping[str, Any] | None = None, **options: Any) -> Any:
+def attach(
+    speech2text: Any, phrases: Phrases = None, *, biasing: Mapping[str, Any] | None = None, **options: Any
+) -> Any:
     """Bias a `Speech2Text` in place. Arguments take the place of the values in a config's `biasing` block."""
     search, transducer = getattr(speech2text, "beam_search", None), getattr(speech2text, "beam_search_transducer", None)
     if getattr(transducer, "multi_blank_durations", [1]) != [1] or not (isinstance(search, BeamSearch) or transducer):

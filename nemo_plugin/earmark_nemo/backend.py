@@ -50,7 +50,9 @@ class NemoBackend:
         if not isinstance(decoding, BiasedCTC | BiasedTransducer):
             return self.model.transcribe([wave], return_hypotheses=True, verbose=False, **self.prompt)[0]
         signal = wave[None].to(self.model.device)
-        output, lengths, *_ = self.model(input_signal=signal, input_signal_length=torch.tensor([len(wave)]).to(signal.device))
+        output, lengths, *_ = self.model(
+            input_signal=signal, input_signal_length=torch.tensor([len(wave)]).to(signal.device)
+        )
         if isinstance(decoding, BiasedTransducer):
             return decoding.rnnt_decoder_predictions_tensor(output, lengths, return_hypotheses=True)[0]
         log_probs = self.model.ctc_decoder(encoder_output=output) if hasattr(self.model, "ctc_decoder") else output

@@ -36,7 +36,7 @@ class BiasedDecoding(Mixin):
 
     def around(self, search: Callable[..., list[Any]]) -> Any:
         """A stock copy of this decoding that gets its raw hypotheses from `search`, and does the rest as ever."""
-        stock = copy.copy(self)
+        stock: Any = copy.copy(self)
         unmix(stock)
         stock.decoding = lambda **arguments: (search(**arguments),)
         return stock
@@ -44,7 +44,7 @@ class BiasedDecoding(Mixin):
     def revise(self, results: list[Any], jobs: list[Job], verify: Callable[[int, Hypothesis], Any]) -> list[Any]:
         """Verify each hypothesis. Those of an n-best list that become alike are merged."""
         for row, (result, job) in enumerate(zip(results, jobs, strict=True)):
-            hypotheses, distinct = getattr(result, "n_best_hypotheses", [result]), {}
+            hypotheses, distinct = getattr(result, "n_best_hypotheses", [result]), dict[tuple[int, ...], Hypothesis]()
             for hypothesis in hypotheses:
                 swaps, changes = verify(row, hypothesis)
                 if swaps:
@@ -103,17 +103,25 @@ class BiasedTransducer(BiasedDecoding):
         jobs = self.take_jobs(len(encoder_output))
         verifier = TransducerVerifier(self, encoder_output, encoded_lengths, partial_hypotheses)
         if not jobs:
-            return self.stock.rnnt_decoder_predictions_tensor(encoder_output, encoded_lengths, return_hypotheses, verifier.resumed)
+            return self.stock.rnnt_decoder_predictions_tensor(
+                encoder_output, encoded_lengths, return_hypotheses, verifier.resumed
+            )
         stock = self.around(partial(self._search, jobs, verifier))
         stock.compute_confidence = self._word_confidence
-        results = stock.rnnt_decoder_predictions_tensor(encoder_output, encoded_lengths, return_hypotheses, verifier.resumed)
+        results = stock.rnnt_decoder_predictions_tensor(
+            encoder_output, encoded_lengths, return_hypotheses, verifier.resumed
+        )
         return self.finish(results, jobs)
 
     def _search(self, jobs: list[Job], verifier: TransducerVerifier, **arguments: Any) -> list[Any]:
         biasers = [job.biaser for job in jobs]
         steers = self.cfg.strategy == "malsd_batch" and biasers[0].steers(self.decoding.beam_size)
         (results,) = (fusion.steer_transducer(self.decoding, biasers) if steers else self.decoding)(**arguments)
-        if self.preserve_frame_confidence and isinstance(results[0], Hypothesis) and self.cfg.strategy.startswith("greedy"):
+        if (
+            self.preserve_frame_confidence
+            and isinstance(results[0], Hypothesis)
+            and self.cfg.strategy.startswith("greedy")
+        ):
             tokens_only = self.around(list)  # while the frames still belong to the tokens
             tokens_only.preserve_word_confidence = False
             tokens_only.compute_confidence(results)
@@ -139,12 +147,17 @@ class BiasedAttention(BiasedDecoding):
 
     def _search(self, jobs: list[Job], **arguments: Any) -> list[Any]:
         biasers = [job.biaser for job in jobs]
-        steers = self.cfg.strategy == "beam" and biasers[0].steers(self.decoding.beam_size)
+        steers = self.cfg.strategy == "beam" and biasers[0].steers(beam=1)  # it cannot tell speech from silence
         (results,) = (fusion.steer_attention(self.decoding, biasers) if steers else self.decoding)(**arguments)
-        encoded, mask, prompts = (arguments[key] for key in ("encoder_hidden_states", "encoder_input_mask", "decoder_input_ids"))
+        encoded, mask, prompts = (
+            arguments[key] for key in ("encoder_hidden_states", "encoder_input_mask", "decoder_input_ids")
+        )
 
         def verify(row: int, hypothesis: Hypothesis) -> Any:
-            tokens, prompt = as_list(hypothesis.y_sequence), [self.tokenizer.bos] if prompts is None else prompts[row].tolist()
+            tokens, prompt = (
+                as_list(hypothesis.y_sequence),
+                [self.tokenizer.bos] if prompts is None else prompts[row].tolist(),
+            )
             score = in_one_batch(partial(self._teacher_force, encoded[row], mask[row]), encoded.device)
             losses = partial(attention_losses, score, prompt, tokens, self.tokenizer.eos)
             return biasers[row].verify(tokens, tokenizer_of(self, biasers[row].vocabulary, tokens), losses)
@@ -152,8 +165,13 @@ class BiasedAttention(BiasedDecoding):
         with evaluating(self.transformer_decoder, self.log_softmax_module):  # NeMo's search leaves them training
             return self.revise(results, jobs, verify)
 
-    def _teacher_force(self, encoded: torch.Tensor, mask: torch.Tensor, tokens: torch.Tensor, _: torch.Tensor) -> torch.Tensor:
-        audio = {"encoder_embeddings": encoded.expand(len(tokens), -1, -1), "encoder_mask": mask.expand(len(tokens), -1)}
+    def _teacher_force(
+        self, encoded: torch.Tensor, mask: torch.Tensor, tokens: torch.Tensor, _: torch.Tensor
+    ) -> torch.Tensor:
+        audio = {
+            "encoder_embeddings": encoded.expand(len(tokens), -1, -1),
+            "encoder_mask": mask.expand(len(tokens), -1),
+        }
         hidden = self.transformer_decoder(input_ids=tokens, decoder_mask=torch.ones_like(tokens).to(mask), **audio)
         return self.log_softmax_module(hidden_states=hidden[0] if isinstance(hidden, tuple) else hidden)
 

@@ -9,7 +9,7 @@ from nemo.collections.asr.modules.transformer import BeamSearchSequenceGenerator
 from nemo.collections.asr.parts.utils.batched_beam_decoding_utils import BlankLMScoreMode, PruningMode
 
 from earmark.search.biaser import Biaser
-from earmark.search.rewards import Rewards, rewards_of
+from earmark.search.rewards import SPENT, Rewards, rewards_of
 
 
 class RewardFusion:
@@ -33,9 +33,10 @@ class RewardFusion:
         """The reward of each next token and the state after it, both (hypotheses, vocab)."""
         arcs = self.rewards.arcs(states)[:, : self.vocab_size]
         scores = self.rewards.scores(states, arcs)
-        if eos_id is not None:
-            scores[:, eos_id] = self.get_final(states)
-        return scores, self.rewards.follow(states[:, None], arcs, self.tokens)
+        following = self.rewards.follow(states[:, None], arcs, self.tokens)
+        if eos_id is not None:  # NeMo goes on scoring a hypothesis that ended at once
+            scores[:, eos_id], following[:, eos_id] = self.get_final(states), SPENT
+        return scores, following
 
     def get_final(self, states: torch.Tensor) -> torch.Tensor:
         return self.rewards.final(states)

@@ -64,7 +64,15 @@ def from_huggingface(name: str) -> EncDecCTCModel:
     labels = [" " if label == tokenizer.word_delimiter_token else label for label in labels]
 
     block = describe(name, "encoder")
-    stand_in = {"filters": 1, "repeat": 1, "kernel": [1], "stride": [1], "dilation": [1], "dropout": 0, "residual": False}
+    stand_in = {
+        "filters": 1,
+        "repeat": 1,
+        "kernel": [1],
+        "stride": [1],
+        "dilation": [1],
+        "dropout": 0,
+        "residual": False,
+    }
     config = {
         "sample_rate": block["sample_rate"],
         "labels": labels,

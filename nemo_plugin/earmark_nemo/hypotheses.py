@@ -25,7 +25,9 @@ def swap_tokens(hypothesis: Hypothesis, swaps: Sequence[Swap], changes: Sequence
         if values is not None and len(values) == len(tokens):
             setattr(hypothesis, name, _like(values, carry_over(as_list(values), swaps)))
     if hypothesis.token_confidence is not None:
-        sure = [(swap.start, swap.stop, [c.confidence] * len(swap.tokens)) for swap, c in zip(swaps, changes, strict=True)]
+        sure = [
+            (swap.start, swap.stop, [c.confidence] * len(swap.tokens)) for swap, c in zip(swaps, changes, strict=True)
+        ]
         hypothesis.token_confidence = apply_swaps(hypothesis.token_confidence, [Swap(*each) for each in sure])  # type: ignore[arg-type]
     hypothesis.y_sequence = _like(hypothesis.y_sequence, apply_swaps(tokens, swaps))
 

@@ -26,7 +26,12 @@ class BiasedModel(Mixin):
     cfg: DictConfig
 
     def transcribe(
-        self, audio: Any, *args: Any, phrases: Phrases = None, phrases_per_audio: Sequence[Phrases] | None = None, **kwargs: Any
+        self,
+        audio: Any,
+        *args: Any,
+        phrases: Phrases = None,
+        phrases_per_audio: Sequence[Phrases] | None = None,
+        **kwargs: Any,
     ) -> Any:
         merges_chunks = getattr(self, "timestamps_asr_model", None) is not None  # Canary cuts up a long recording
         if merges_chunks and phrases_per_audio is not None:
@@ -73,7 +78,9 @@ def attach(model: ASRModel, phrases: Phrases = None, **options: Any) -> ASRModel
     if not decodings:
         raise EarmarkError(f"cannot bias {type(model).__name__}: it is no CTC, transducer or Canary model of NeMo")
     block = model.cfg.get(BLOCK)
-    listed, settings = read_block(OmegaConf.to_object(block) if OmegaConf.is_config(block) else block, phrases, **options)
+    listed, settings = read_block(
+        OmegaConf.to_object(block) if OmegaConf.is_config(block) else block, phrases, **options
+    )
     if settings.prompt:
         raise EarmarkError("NeMo's models take no list in their prompt: leave the prompt option off")
     check_strategy(current_decoding(model))

@@ -37,7 +37,8 @@ def step(stock_step: Callable[..., Any], decoding: Any, call: Call, args: Any, k
     _, _, *caches, log_probs, lengths = stock_step(**{**given, **alone})
     earlier = given.get("previous_pred_out") or [None] * rows
     labels = [
-        _extend(earlier[row], log_probs[row, : lengths[row]], job.biaser, decoding.blank_id) for row, job in enumerate(jobs)
+        _extend(earlier[row], log_probs[row, : lengths[row]], job.biaser, decoding.blank_id)
+        for row, job in enumerate(jobs)
     ]
     texts = None
     if given.get("return_transcription", True):

@@ -36,7 +36,7 @@ class TransducerVerifier:
         self.streams = [getattr(hypothesis, "stream", None) for hypothesis in partial or [None] * len(encoded)]
         self.resumed = partial and [s.raw if s else given for s, given in zip(self.streams, partial, strict=True)]
         # The search updates these hypotheses in place, so their state is read now.
-        self.states = [getattr(hypothesis, "dec_state", None) for hypothesis in self.resumed or ()]
+        self.states: list[Any] = [getattr(hypothesis, "dec_state", None) for hypothesis in self.resumed or ()]
 
     def verify(self, row: int, hypothesis: Hypothesis, biaser: Biaser) -> tuple[list[Swap], list[Change]]:
         decoder, joint = self.decoding.decoding.decoder, self.decoding.decoding.joint

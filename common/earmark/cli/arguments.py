@@ -60,4 +60,6 @@ def load_model(arguments: argparse.Namespace, phrases: PhraseList | None = None,
     from earmark.recognizer import load
 
     options = {**read_options(arguments), **changes}
-    return load(arguments.model, phrases, beam=arguments.beam, device=arguments.device, verbose=arguments.verbose, **options)
+    return load(
+        arguments.model, phrases, beam=arguments.beam, device=arguments.device, verbose=arguments.verbose, **options
+    )

@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     rows, output = read_rows(arguments), arguments.output
-    form = arguments.format or FORMATS.get(output.suffix.lower() if output else "", "jsonl" if arguments.manifest else "text")
+    form = arguments.format or FORMATS.get(
+        output.suffix.lower() if output else "", "jsonl" if arguments.manifest else "text"
+    )
     if form in ("srt", "vtt") and len(rows) != 1:
         raise EarmarkError(f"{form} subtitles are for one recording, and {len(rows)} were given")
     phrases = read_phrases(arguments)
@@ -37,7 +39,14 @@ def run(arguments: argparse.Namespace) -> int:
             return row.updated(pred_text=transcript.text, matches=[asdict(match) for match in transcript.matches])
         return {"text": str, "srt": to_srt, "vtt": to_vtt}[form](transcript)  # type: ignore[operator]
 
-    settings = [arguments.model, arguments.beam, read_options(arguments), form, phrases.texts, list(phrases.details.items())]
+    settings = [
+        arguments.model,
+        arguments.beam,
+        read_options(arguments),
+        form,
+        phrases.texts,
+        list(phrases.details.items()),
+    ]
     return write_rows(rows, transcribe, output, arguments.stdout, settings)
 
 

@@ -18,7 +18,10 @@ def score_file(references: Sequence[Row], output: Path, phrases: PhraseList) -> 
     if missing:
         raise missing[0].error(f"{output} has no transcript for this row, or for {len(missing) - 1} others")
     paired = [predicted[_name(row, by_id)] for row in references]
-    reported = [[match["phrase"] for match in row.fields.get("matches") or () if isinstance(match, dict) and "phrase" in match] for row in paired]
+    reported = [
+        [match["phrase"] for match in row.fields.get("matches") or () if isinstance(match, dict) and "phrase" in match]
+        for row in paired
+    ]
     return score_texts(references, [row.string("pred_text") for row in paired], phrases, reported)
 
 

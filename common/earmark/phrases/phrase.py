@@ -12,7 +12,8 @@ from earmark.errors import EarmarkError
 MAX_PHRASE_LENGTH = 500  # characters; the longest names of drugs and institutions have about 200
 MAX_FORMS = 100
 MAX_WEIGHT = 1e12
-INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2067\u2068\u2069\ufeff\u00ad"  # what pasting leaves at the ends
+# What pasting leaves at the ends of a phrase.
+INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2067\u2068\u2069\ufeff\u00ad"
 _BROKEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
 
 

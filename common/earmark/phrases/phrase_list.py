@@ -27,8 +27,10 @@ class PhraseList:
         if len(entries) > MAX_PHRASES:
             raise EarmarkError(f"a list has at most {MAX_PHRASES:,} phrases")
         # Bare strings stay strings, which keeps a million of them small.
-        kept = entries if _are_ready(entries) else _merged(entries)
-        self.details: dict[int, Phrase] = {} if kept is entries else {i: e for i, e in enumerate(kept) if not isinstance(e, str)}
+        kept: list[Any] = entries if _are_ready(entries) else _merged(entries)
+        self.details: dict[int, Phrase] = (
+            {} if kept is entries else {i: e for i, e in enumerate(kept) if not isinstance(e, str)}
+        )
         self.texts: list[str] = [e if isinstance(e, str) else e.text for e in kept] if self.details else kept
         self.compiled: dict[Hashable, Any] = {}
 

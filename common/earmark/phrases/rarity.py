@@ -10,7 +10,8 @@ from earmark.phrases.folding import fold_all
 
 # An unseen word is rarer than wordfreq's last, at 18.4 nats, and rarer the longer it is.
 UNSEEN, UNSEEN_PER_CHARACTER = 18.0, 0.5
-# In nats: "I" and "it's" but no English name; a word where no list of lower-case words helps; "the who" but not "red hat".
+# Surprisals below which a phrase is ordinary. In English, "I" and "it's" are, and no name is. Other languages have
+# no list of lower-case words to go by. Of several words, "the who" is, and "red hat" is not.
 ALWAYS_ORDINARY, ORDINARY_WORD, ORDINARY_RUN = 7.5, 9.0, 12.5
 
 

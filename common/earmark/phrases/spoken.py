@@ -29,7 +29,14 @@ TITLES = {"Dr": "doctor", "Mr": "mister", "Mrs": "missus", "St": "saint", "Mt": 
 ROMAN = {numeral: n for n, numeral in enumerate(["II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI"], 2)}
 # How an English ear hears the spelling of names that have accents: Irish, Slavic, Spanish, German and Turkish.
 FOREIGN = [
-    *((r"[bm]h", "v"), (r"\bsio", "shi"), (r"\bse(?=[aá])", "sh"), ("án", "awn"), ("[šşśș]|sz", "sh"), ("[čć]|cz", "ch")),
+    *(
+        (r"[bm]h", "v"),
+        (r"\bsio", "shi"),
+        (r"\bse(?=[aá])", "sh"),
+        ("án", "awn"),
+        ("[šşśș]|sz", "sh"),
+        ("[čć]|cz", "ch"),
+    ),
     *(("ř", "rzh"), ("[žż]", "zh"), ("ł", "w"), ("ñ", "ny"), ("ç", "s"), (r"é\b", "ay"), ("[öø]", "er"), ("ğ", "")),
 ]
 

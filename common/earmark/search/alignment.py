@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from earmark.search.kernels import kernel
 from earmark.search.swaps import Swap, apply_swaps
 
 MARGIN = 2  # unchanged tokens on each side of a swap that may move to make room
@@ -12,7 +12,12 @@ MIN_CERTAINTY = 0.8  # of a frame that is rewritten, so that a beam search follo
 
 
 def realign(
-    log_probs: np.ndarray, blank: int, tokens: list[int], spans: np.ndarray, swaps: Sequence[Swap], certainty: list[float]
+    log_probs: np.ndarray,
+    blank: int,
+    tokens: list[int],
+    spans: np.ndarray,
+    swaps: Sequence[Swap],
+    certainty: list[float],
 ) -> np.ndarray | None:
     """Log-probabilities whose greedy path spells the swapped tokens, or None if the frames are too few for them.
 
@@ -56,7 +61,7 @@ def token_spans(path: np.ndarray, blank: int) -> np.ndarray:
     return np.array([changes[:-1], changes[1:]]).T[path[changes[:-1]] != blank]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def force_align(log_probs: np.ndarray, tokens: np.ndarray, blank: int) -> np.ndarray:
     """The likeliest CTC path that spells the tokens. It is empty if there is none."""
     labels = np.full(2 * len(tokens) + 1, blank)
@@ -76,7 +81,7 @@ def force_align(log_probs: np.ndarray, tokens: np.ndarray, blank: int) -> np.nda
     return path
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def warp(affinity: np.ndarray) -> np.ndarray:
     """The frame at which each row starts, on the monotonic path through (rows, frames) with the most affinity."""
     rows, frames = affinity.shape

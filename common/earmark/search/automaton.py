@@ -8,9 +8,10 @@ the spellings that follow its own path, and takes all others from its fallback.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from earmark.search.kernels import inner, kernel
 from earmark.search.trie import APOSTROPHE, NONE, ROOT, SPACE, Trie, step
+from earmark.search.vocabulary import Folds
 
 
 class Links(NamedTuple):
@@ -31,12 +32,12 @@ class Arcs(NamedTuple):
     completed: np.ndarray  # by a boundary after the spelling's first byte
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner
 def _at_boundary(trie: Trie, state: int) -> bool:
     return state == ROOT or (state < len(trie.label) and trie.label[state] == SPACE)
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _move(trie: Trie, fallback: np.ndarray, state: int, byte: int) -> int:
     outside = len(trie.label)
     if byte == SPACE and _at_boundary(trie, state):
@@ -49,7 +50,7 @@ def _move(trie: Trie, fallback: np.ndarray, state: int, byte: int) -> int:
     return ROOT if byte == SPACE else outside
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def link(trie: Trie) -> Links:
     outside = len(trie.label)
     fallback = np.full(outside + 1, outside, np.int32)
@@ -69,7 +70,7 @@ def link(trie: Trie) -> Links:
     return Links(fallback, completed, closing, order)
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _walk(trie: Trie, links: Links, state: int, spelling: np.ndarray) -> tuple[int, int]:
     """The state after a spelling, and the last phrase completed on the way. "'s" completes one too."""
     completed = ROOT
@@ -82,7 +83,7 @@ def _walk(trie: Trie, links: Links, state: int, spelling: np.ndarray) -> tuple[i
     return state, completed
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _own_spellings(trie: Trie, spellings: Trie, node: int, stack: np.ndarray, found: np.ndarray) -> int:
     """Put in `found` those that stay on a path from `node`, or complete a phrase on it. Returns how many."""
     opening = step(spellings, ROOT, SPACE)
@@ -111,22 +112,30 @@ def _own_spellings(trie: Trie, spellings: Trie, node: int, stack: np.ndarray, fo
     return count
 
 
-@njit(cache=True, nogil=True)
-def find_arcs(trie: Trie, links: Links, spellings: Trie, text: np.ndarray, edges: np.ndarray) -> Arcs:
-    """Spelling `i` is `text[edges[i]:edges[i + 1]]`, and key `i` of `spellings`."""
-    outside, every = len(trie.label), len(edges) - 1
-    stack, found = np.empty((2 * len(spellings.label) + 2, 2), np.int32), np.empty(2 * every, np.int32)
+@kernel
+def find_arcs(trie: Trie, links: Links, folds: Folds) -> Arcs:
+    outside, every = len(trie.label), len(folds.edges) - 1
+    stack, found = np.empty((2 * len(folds.trie.label) + 2, 2), np.int32), np.empty(3 * every, np.int32)
     first = np.full(outside + 2, 2 * every, np.int64)
     for node in range(1, outside + 1):
-        first[node + 1] = first[node] + (_own_spellings(trie, spellings, node, stack, found) if node < outside else 0)
-    arcs = Arcs(first, np.empty(first[-1], np.int32), np.empty(first[-1], np.int32), np.empty(first[-1], np.int32))
-    for state in range(outside + 1):
-        if state in (ROOT, outside):
-            start, count = every * (state == outside), every
-            found[:every] = np.arange(every)
-        else:
-            start, count = first[state], _own_spellings(trie, spellings, state, stack, found)
-        for i in range(count):
-            target, completed = _walk(trie, links, state, text[edges[found[i]] : edges[found[i] + 1]])
-            arcs.spelling[start + i], arcs.target[start + i], arcs.completed[start + i] = found[i], target, completed
+        first[node + 1] = first[node] + (_own_spellings(trie, folds.trie, node, stack, found) if node < outside else 0)
+    arcs = Arcs(
+        first, np.zeros(first[-1], np.int32), np.full(first[-1], outside, np.int32), np.zeros(first[-1], np.int32)
+    )
+    _fill(trie, links, folds, arcs, stack, found)
     return arcs
+
+
+@inner
+def _fill(trie: Trie, links: Links, folds: Folds, arcs: Arcs, stack: np.ndarray, found: np.ndarray) -> None:
+    outside, every = len(trie.label), len(folds.edges) - 1
+    for state in range(outside + 1):
+        dense = state in (ROOT, outside)
+        count = _own_spellings(trie, folds.trie, ROOT if dense else state, stack, found)
+        for spelling in folds.broken[: len(folds.broken) * dense]:  # any other that leaves the trie stays outside
+            found[count], count = spelling, count + 1
+        for i in range(count):
+            spelling = found[i]
+            arc = spelling + every * (state == outside) if dense else arcs.first[state] + i
+            arcs.spelling[arc], text = spelling, folds.text[folds.edges[spelling] : folds.edges[spelling + 1]]
+            arcs.target[arc], arcs.completed[arc] = _walk(trie, links, state, text)

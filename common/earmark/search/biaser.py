@@ -56,7 +56,9 @@ class Biaser:
             return None, []
         posteriors = Posteriors(log_probs, self.vocabulary, blank)
         draft = Draft(posteriors.reading, self.index)
-        made = [(edit, swap) for edit in spot(posteriors, draft, self.options.strength) if (swap := self._swap(draft, edit))]
+        made = [
+            (edit, swap) for edit in spot(posteriors, draft, self.options.strength) if (swap := self._swap(draft, edit))
+        ]
         if not made:
             return None, []
         swaps, changes = self._record(draft, posteriors.tokens, made)
@@ -82,7 +84,9 @@ class Biaser:
             matches.append(Match(phrase, None, None, round(whole.confidence, 4), whole.replaced))
         return Respelled(text, words, found, matches)
 
-    def transcript(self, text: str, changes: Sequence[Change], tokens: list[int], times: np.ndarray | None) -> Transcript:
+    def transcript(
+        self, text: str, changes: Sequence[Change], tokens: list[int], times: np.ndarray | None
+    ) -> Transcript:
         """`text` is what the tokens write, and `times` their (tokens, 2) seconds if the decoder tells them."""
         respelled, reading = self.respell(text, changes), self.vocabulary.read(tokens)
         if times is None or len(reading.words) != len(respelled.words) or not reading.words:
@@ -101,13 +105,17 @@ class Biaser:
         tokens = next(filter(None, (self.vocabulary.spell(before + form + after) for form in forms)), None)
         return Swap(start, stop, tokens) if tokens else None
 
-    def _record(self, draft: Draft, tokens: list[int], made: list[tuple[Edit, Swap]]) -> tuple[list[Swap], list[Change]]:
+    def _record(
+        self, draft: Draft, tokens: list[int], made: list[tuple[Edit, Swap]]
+    ) -> tuple[list[Swap], list[Change]]:
         swaps: list[Swap] = []
         changes, shift = [], 0
         for edit, swap in made:
             if not swaps or swaps[-1].stop <= swap.start:  # two words can share a token
                 swaps.append(swap)
-                changes.append(Change(edit.first + shift, draft.text(edit.first, edit.stop), 1 / (1 + math.exp(-edit.gain))))
+                changes.append(
+                    Change(edit.first + shift, draft.text(edit.first, edit.stop), 1 / (1 + math.exp(-edit.gain)))
+                )
                 shift += len(split_possessives(find_words(self.index.keys[edit.form]))) - (edit.stop - edit.first)
         return swaps, changes
 
@@ -117,7 +125,9 @@ def unspellable(index: Index, vocabulary: Vocabulary) -> list[str]:
     lacking = set() if vocabulary.alphabet is None else index.characters - vocabulary.alphabet - {" "}
     if not lacking and all(index.keys):
         return []
-    able = {owner for owner, key in zip(index.owners.tolist(), index.keys, strict=True) if key and lacking.isdisjoint(key)}
+    able = {
+        owner for owner, key in zip(index.owners.tolist(), index.keys, strict=True) if key and lacking.isdisjoint(key)
+    }
     return sorted(text for number, text in enumerate(index.texts) if number not in able)
 
 

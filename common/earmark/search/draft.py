@@ -43,6 +43,7 @@ class Draft:
         self.whole = np.array([key != POSSESSIVE for key in self.keys], bool)
         rarities = [min(index.surprisal(key), RAREST) if key != POSSESSIVE else 0.0 for key in self.keys]
         self.total_rarity, self.total_words = running_total(rarities), running_total(self.whole)
+        self.total_characters = running_total([len(key) for key in self.keys])
         self.sounds, self.sound_edges = pack(pronounce(self.keys))
         self.max_words = index.max_words + EXTRA_WORDS
 

@@ -37,6 +37,8 @@ class Index:
         weights[list(phrases.details)] = [phrase.weight for phrase in phrases.details.values()]
         total = len(phrases) - len(phrases.details) + math.fsum(phrase.weight for phrase in phrases.details.values())
         self.shares = np.log(weights / (total + SHORT_LIST))[self.owners]  # about -ln N, for N entries of weight 1
+        self.best_share = float(self.shares.max(initial=-math.inf))
+        self.crowding = math.log(max(len(phrases) / 100, 1))
 
         # A key ends with the boundary after its last word, so a match cannot stop inside a word.
         self.trie = build_trie_from_lines(" \n".join([*self.keys, ""]).encode(errors="replace"))
@@ -46,9 +48,9 @@ class Index:
 
     @classmethod
     def of(cls, phrases: PhraseList, language: str) -> "Index":
-        if (cls, language) not in phrases.compiled:
-            phrases.compiled[cls, language] = cls(phrases, language)
-        return phrases.compiled[cls, language]
+        if language not in phrases.compiled:
+            phrases.compiled[language] = cls(phrases, language)
+        return phrases.compiled[language]
 
     def text(self, form: int) -> str:
         """The user's spelling."""
@@ -79,5 +81,7 @@ class Index:
             forms = [int(self.trie.key[node])]
             while self.trie.twin[forms[-1]] != NONE:
                 forms.append(int(self.trie.twin[forms[-1]]))
-            forms.sort(key=lambda form: (-self.shares[form], form >= len(self.texts), self.text(form), self.forms[form]))
+            forms.sort(
+                key=lambda form: (-self.shares[form], form >= len(self.texts), self.text(form), self.forms[form])
+            )
             self.trie.key[node], self.twins[forms[0]] = forms[0], forms

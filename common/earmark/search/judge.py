@@ -8,10 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from earmark.phrases.sounds import GAP_COSTS, SWAP_COSTS, pronounce
 from earmark.search.draft import RAREST, Candidates, Draft, Edit
+from earmark.search.kernels import kernel
 from earmark.search.soundalike import distances
 from earmark.search.trie import pack
 
@@ -28,8 +28,10 @@ class Weights(NamedTuple):
     share: float = 0.0  # ln of the phrase's share of the list
     replaced_rarity: float = 0.0
     length: float = 0.0  # ln of the phrase's characters: a long one seldom fits by chance
-    rarity: float = 0.0  # of the phrase's words
+    replaced_length: float = 0.0
+    rarity: float = 0.0  # of the words that it brings
     commonness: float = 0.0
+    anchors: float = 0.0  # the square root of the rarity of the phrase's words that are already there
     extra_words: float = 0.0  # how many more words are replaced than written
     unchanged: float = 0.0  # the model wrote this very phrase
     support: float = 0.0  # the model wrote another rare phrase of the list, so the list is about this recording
@@ -47,43 +49,65 @@ COSTS = FIELDS["distance"]
 
 def describe(draft: Draft, candidates: Candidates, losses: np.ndarray | None = None) -> tuple[Candidates, np.ndarray]:
     """The candidates that may be made at all, and their features."""
-    index, (first, stop, form) = draft.index, candidates
-    numbers: dict[int, int] = {}
-    which = np.array([numbers.setdefault(number, len(numbers)) for number in form.tolist()], np.int64)
-    keys = [index.keys[number] for number in numbers]
-    length, words, rarity, commonness = np.array([_of_key(draft, key) for key in keys]).reshape(-1, 4)[which].T
-    sounds, edges = pack(pronounce(keys))
+    index, count = draft.index, len(candidates.form)
+    keys = [index.keys[form] for form in candidates.form.tolist()]
+    first, stop, changed = _differences(draft, candidates, keys)
+    numbers: dict[tuple[str, str], int] = {}
+    which = np.array([numbers.setdefault(pair, len(numbers)) for pair in zip(changed, keys, strict=True)], np.int64)
+    length, words, rarity, commonness = np.array([_of_key(draft, *pair) for pair in numbers]).reshape(-1, 4)[which].T
+    sounds, edges = pack(pronounce([part for part, _ in numbers]))
     said, heard = edges[[which, which + 1],], draft.sound_edges[[first, stop],]
     distance = distances(sounds, said, draft.sounds, heard, SWAP_COSTS, GAP_COSTS)
-    same = np.zeros(len(form), bool)
+    same = np.zeros(count, bool)
     for i in np.flatnonzero(distance <= MAX_DISTANCE).tolist():
-        same[i] = draft.key(first[i], stop[i]) == keys[which[i]]
-    telling = same & (commonness == 0)
+        same[i] = draft.key(first[i], stop[i]) == changed[i]
+    telling, replaced = same & (commonness == 0), draft.total_rarity[stop] - draft.total_rarity[first]
+    others = stop[telling].min(initial=len(draft)) <= candidates.first, first[telling].max(initial=0) >= candidates.stop
 
-    features = np.zeros((len(form), len(FIELDS)))
+    features = np.zeros((count, len(FIELDS)))
     features.T[: COSTS + 1] = (
-        np.ones(len(form)),
-        index.shares[form],
-        draft.total_rarity[stop] - draft.total_rarity[first],
+        np.ones(count),
+        index.shares[candidates.form],
+        replaced,
         length,
+        np.log(draft.total_characters[stop] - draft.total_characters[first]),
         rarity,
         commonness,
+        np.sqrt(np.maximum(draft.total_rarity[candidates.stop] - draft.total_rarity[candidates.first] - replaced, 0)),
         np.maximum(draft.total_words[stop] - draft.total_words[first] - words, 0),
         same,
-        (stop[telling].min(initial=len(draft)) <= first) | (first[telling].max(initial=0) >= stop),
+        others[0] | others[1],
         distance * ~same,
     )
     if losses is not None:
         set_losses(features, losses)
     longer = np.maximum(said[1] - said[0], heard[1] - heard[0])
-    allowed = draft.whole[first] & (distance <= MAX_DISTANCE + MAX_DISTANCE_PER_SOUND * longer)
+    allowed = draft.whole[candidates.first] & (distance <= MAX_DISTANCE + MAX_DISTANCE_PER_SOUND * longer)
     return candidates.only(allowed), features[allowed]
 
 
-def _of_key(draft: Draft, key: str) -> tuple[float, int, float, float]:
-    surprisals = [draft.index.surprisal(word) for word in key.split()]
+def _differences(draft: Draft, candidates: Candidates, keys: list[str]) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """What each candidate would change, without the words that are already right at its ends.
+
+    "Anna Karenina" is no better a fit for "Anna Petrovna" than "Karenina" is for "Petrovna".
+    """
+    first, stop, changed = candidates.first.copy(), candidates.stop.copy(), list(keys)
+    for i, key in enumerate(keys if draft.index.max_words > 1 else ()):
+        words, start, end = key.split(), int(first[i]), int(stop[i])
+        if len(words) > 1 and draft.key(start, end) != key:
+            while min(len(words), end - start) > 1 and words[0] == draft.keys[start] and draft.whole[start + 1]:
+                words, start = words[1:], start + 1
+            while min(len(words), end - start) > 1 and words[-1] == draft.keys[end - 1]:
+                words, end = words[:-1], end - 1
+            first[i], stop[i], changed[i] = start, end, " ".join(words)
+    return first, stop, changed
+
+
+def _of_key(draft: Draft, changed: str, whole: str) -> tuple[float, int, float, float]:
+    surprisals = [draft.index.surprisal(word) for word in changed.split()]
+    total = sum(surprisals) if changed is whole else draft.index.surprisal(whole)
     rarity = sum(min(word, RAREST) for word in surprisals)
-    return math.log(len(key) or 1), len(surprisals), rarity, max(COMMON - sum(surprisals), 0.0)
+    return math.log(len(changed) or 1), len(surprisals), rarity, max(COMMON - total, 0.0)
 
 
 def unchanged(features: np.ndarray) -> np.ndarray:
@@ -118,7 +142,7 @@ def choose(draft: Draft, candidates: Candidates, gain: np.ndarray) -> list[Edit]
     return [edit for edit in chosen if draft.key(edit.first, edit.stop) != keys[edit.form]]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def best_set(first: np.ndarray, stop: np.ndarray, gain: np.ndarray) -> list[int]:
     """The spans, sorted by their stops, that do not overlap and have the highest total gain."""
     best, earlier = np.zeros(len(gain) + 1), np.searchsorted(stop, first, "right")

@@ -8,8 +8,8 @@ without letters as a blank.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from earmark.search.kernels import inner, kernel
 from earmark.search.trie import NONE, ROOT, SPACE, Trie, advance, step
 
 
@@ -29,7 +29,7 @@ class _Columns(NamedTuple):
     inside: np.ndarray  # (letters + 1, longest token + 1): the last k letters as a node of the spellings
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def sum_odds(odds: np.ndarray, of_token: np.ndarray, spellings: int) -> tuple[np.ndarray, np.ndarray]:
     """From (frames, vocab) odds to those of `Frames`. A token without letters has spelling -1."""
     summed = np.zeros((spellings + 1, len(odds)), np.float32)
@@ -39,7 +39,7 @@ def sum_odds(odds: np.ndarray, of_token: np.ndarray, spellings: int) -> tuple[np
     return summed[:-1], summed[-1]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _columns(frames: Frames, letters: int, width: int) -> _Columns:
     return _Columns(
         np.empty((letters + 1, width + 1), np.float32),
@@ -50,7 +50,7 @@ def _columns(frames: Frames, letters: int, width: int) -> _Columns:
     )
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner
 def _begin(frames: Frames, columns: _Columns, start: int, width: int, floor: float) -> None:
     t, odds = 0, 1.0
     while t <= width and odds >= floor:
@@ -61,7 +61,7 @@ def _begin(frames: Frames, columns: _Columns, start: int, width: int, floor: flo
     columns.inside[0, 0] = ROOT
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner
 def _write(frames: Frames, columns: _Columns, n: int, letter: int, start: int, width: int, floor: float) -> bool:
     """Fill column `n` from the earlier ones, through each token that ends in this letter. False at a dead end."""
     written, rested, band, letters, inside = columns
@@ -75,7 +75,9 @@ def _write(frames: Frames, columns: _Columns, n: int, letter: int, start: int, w
         alive |= node != NONE and frames.spellings.child[node] != NONE
         if node == NONE or frames.spellings.key[node] == NONE:
             continue
-        doubled = k == 1 and n > 1 and letters[n - 2] == letter  # a blank must part two of the same letter
+        doubled = n >= 2 * k  # a blank must part a token from the same letters before it, however those were split
+        for i in range(source, n if doubled else 0):
+            doubled &= letters[i] == letters[i - k]
         before, spelling = rested if doubled else written, frames.spellings.key[node]
         emitting = resting = 0.0
         for t in range(band[source, 0], width):
@@ -101,7 +103,7 @@ def _write(frames: Frames, columns: _Columns, n: int, letter: int, start: int, w
     return alive or low < high
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def spelling_costs(
     frames: Frames, text: np.ndarray, edges: np.ndarray, starts: np.ndarray, stops: np.ndarray, max_cost: float
 ) -> np.ndarray:
@@ -120,7 +122,7 @@ def spelling_costs(
     return costs
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def find_spellings(
     trie: Trie, frames: Frames, starts: np.ndarray, stops: np.ndarray, max_words: int, max_costs: np.ndarray
 ) -> np.ndarray:

@@ -8,15 +8,16 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from earmark.phrases.rarity import UNSEEN, UNSEEN_PER_CHARACTER, frequencies
 from earmark.search.automaton import Arcs, Links
 from earmark.search.index import Index
+from earmark.search.kernels import kernel
 from earmark.search.trie import NONE, ROOT, SPACE, Trie, build_trie_from_lines, step
 
 # Chosen on LibriSpeech dev-other with whisper-tiny.en.
-SCALE, OFFSET = 0.6, 1.0
+SCALE, OFFSET = 0.6, 1.5
+CROWDING = 0.8  # nats off every reward for each e-fold past 100 phrases, as more of them then fit by chance
 MAX_REWARD = 12.0  # nats. Word frequencies, multiplied, overrate the rarity of a long phrase.
 FLAT_REWARD = 3.0  # nats a token, as in the K-step paper
 
@@ -31,8 +32,9 @@ class Potentials(NamedTuple):
 def by_rarity(index: Index, links: Links) -> Potentials:
     own, below = _masses(index.trie, np.exp(index.shares))
     general = _general_log_masses(index.trie, *_general_text(index.language))
+    offset = OFFSET - CROWDING * index.crowding
     with np.errstate(divide="ignore"):
-        reward, advance = (np.clip(SCALE * (np.log(mass) - general) + OFFSET, 0, MAX_REWARD) for mass in (own, below))
+        reward, advance = (np.clip(SCALE * (np.log(mass) - general) + offset, 0, MAX_REWARD) for mass in (own, below))
     return _over_states(reward, advance, links)
 
 
@@ -56,7 +58,7 @@ def _general_text(language: str) -> tuple[Trie, np.ndarray]:
     return trie, np.log(own + below + np.finfo(float).tiny).astype(np.float32)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _masses(trie: Trie, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weight of the key that ends at each node, and of those below it. A node is numbered after its parent."""
     own, below = np.zeros(len(trie.label), np.float32), np.zeros(len(trie.label), np.float32)
@@ -69,7 +71,7 @@ def _masses(trie: Trie, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return own, below
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _general_log_masses(trie: Trie, words: Trie, log_masses: np.ndarray) -> np.ndarray:
     """How often general text starts with each node's string, taking its words as independent."""
     nodes = len(trie.label)
@@ -88,7 +90,7 @@ def _general_log_masses(trie: Trie, words: Trie, log_masses: np.ndarray) -> np.n
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fewest_tokens(trie: Trie, links: Links, arcs: Arcs) -> np.ndarray:
     """The tokens that it takes to write each node's string. A boundary takes none of its own."""
     outside = len(trie.label)
@@ -111,7 +113,7 @@ def _fewest_tokens(trie: Trie, links: Links, arcs: Arcs) -> np.ndarray:
     return np.where(tokens == unreached, 0, tokens)[:outside]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _inherit(advance: np.ndarray, links: Links) -> None:
     """A state also stands for the shorter matches that it falls back to."""
     for node in links.order:

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from earmark.phrases.folding import Word
 from earmark.phrases.rarity import is_ordinary
 from earmark.search.index import Index
+from earmark.search.kernels import kernel
 from earmark.search.trie import APOSTROPHE, NONE, ROOT, SPACE, Trie, pack, step
 from earmark.transcript import Match
 
@@ -104,7 +104,7 @@ def _occurrences(words: list[Word], index: Index) -> Iterator[tuple[int, int, in
     return iter(sorted(_find_keys(index.trie, *pack(keys)), key=lambda found: (found[0], -found[1])))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find_keys(trie: Trie, text: np.ndarray, edges: np.ndarray) -> list[tuple[int, int, int]]:
     """Every (first word, stop word, key). A word that starts with an apostrophe is the end of the one before."""
     found = [(0, 0, 0) for _ in range(0)]
@@ -119,5 +119,5 @@ def _find_keys(trie: Trie, text: np.ndarray, edges: np.ndarray) -> list[tuple[in
                 break
             end = step(trie, node, SPACE)
             if end != NONE and trie.key[end] != NONE:
-                found.append((first, word + 1, np.int64(trie.key[end])))
+                found.append((first, word + 1, trie.key[end] + 0))
     return found

@@ -24,12 +24,11 @@ from earmark.search.vocabulary import Vocabulary
 
 # Rewards shrink by DECAY ** level. On dev-other, a slower decay let Whisper repeat a phrase at strength 3.
 DECAY, LEVELS_FOR_NEW, LEVELS_FOR_REPEAT, LAST_LEVEL = 0.85, 1, 5, 31
-CAUTION = 1.0
-
 # A hypothesis's state is one int64, as NeMo requires. From the low bits up it holds the automaton's state, the
 # level at which its advance was paid, the level from now on, and a hashed set of the phrases that were paid.
 NODE_BITS, LEVEL_BITS, SET_BITS = 29, 5, 24
 _PAID_AT, _LEVEL, _SET = NODE_BITS, NODE_BITS + LEVEL_BITS, NODE_BITS + 2 * LEVEL_BITS
+SPENT = LAST_LEVEL << _PAID_AT | LAST_LEVEL << _LEVEL  # a state that earns nothing more
 
 
 class _Tables(NamedTuple):
@@ -59,8 +58,9 @@ class _Automaton(NamedTuple):
 class Rewards:
     """The rewards of one list for each utterance."""
 
-    def __init__(self, indexes: Sequence[Index], vocabulary: Vocabulary, options: Options) -> None:
-        self.strength, self.refund = options.strength, options.refund
+    def __init__(self, indexes: Sequence[Index], vocabulary: Vocabulary, options: Options, once: bool = False) -> None:
+        """With `once`, a phrase that was paid before earns nothing."""
+        self.strength, self.refund, self.once = options.strength, options.refund, once
         for index in indexes:
             if (vocabulary, options.reward) not in index.compiled:
                 index.compiled[vocabulary, options.reward] = _compile(index, vocabulary, options.reward)
@@ -107,12 +107,12 @@ class Rewards:
         if not self.refund:
             own = (arcs >= tables.first[nodes]) & (arcs < tables.first[nodes] + tables.degree[nodes])
             return (values - own * tables.advance[nodes]).clamp_(min=0) * self.strength
-        values = torch.addcmul(values, tables.closing_reward[nodes], self.opens[: arcs.shape[1]])
+        values = torch.addcmul(values, self._closing(states)[:, None], self.opens[: arcs.shape[1]])
         return values.mul_(self._scale(states, _LEVEL)[:, None]).sub_(self._advanced(states)[:, None])
 
     def final(self, states: torch.Tensor) -> torch.Tensor:
         """What ending here would earn: a complete phrase is kept and an unfinished one is refunded."""
-        kept = self.tables.closing_reward[_node(states)] * self._scale(states, _LEVEL)
+        kept = self._closing(states) * self._scale(states, _LEVEL)
         return (kept - self._advanced(states)) * self.refund
 
     def follow(self, states: torch.Tensor, arcs: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
@@ -122,6 +122,10 @@ class Rewards:
         raised = level + (mark != 0) * torch.where(mark & paid != 0, LEVELS_FOR_REPEAT, LEVELS_FOR_NEW)
         return tables.target[arcs] | level << _PAID_AT | raised.clamp(max=LAST_LEVEL) << _LEVEL | (paid | mark) << _SET
 
+    def _closing(self, states: torch.Tensor) -> torch.Tensor:
+        reward, mark = self.tables.closing_reward[_node(states)], self.tables.closing_mark[_node(states)]
+        return reward * (mark & states >> _SET == 0) if self.once else reward
+
     def _scale(self, states: torch.Tensor, position: int) -> torch.Tensor:
         return self.scales[_field(states, position)]
 
@@ -130,11 +134,11 @@ class Rewards:
 
 
 def rewards_of(biasers: Sequence[Biaser]) -> Rewards:
-    """For a search whose result the verifier will see, if it is on."""
+    """Where the verifier follows, it is left the repeats and any strength above 1, as it cannot add words."""
     options = biasers[0].options
     if options.verify:
-        options = replace(options, strength=CAUTION * min(options.strength, 1))
-    return Rewards([biaser.index for biaser in biasers], biasers[0].vocabulary, options)
+        options = replace(options, strength=min(options.strength, 1))
+    return Rewards([biaser.index for biaser in biasers], biasers[0].vocabulary, options, once=options.verify)
 
 
 def _node(states: torch.Tensor) -> torch.Tensor:
@@ -148,7 +152,7 @@ def _field(states: torch.Tensor, position: int) -> torch.Tensor:
 def _compile(index: Index, vocabulary: Vocabulary, kind: str) -> _Automaton:
     trie, folds = index.trie, vocabulary.folds
     links, outside = link(trie), len(trie.label)
-    arcs = find_arcs(trie, links, folds.trie, folds.text, folds.edges)
+    arcs = find_arcs(trie, links, folds)
     reward, advance = potentials.flat(index, links, arcs) if kind == "flat" else potentials.by_rarity(index, links)
 
     ends = np.flatnonzero(trie.key != NONE)

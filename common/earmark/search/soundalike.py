@@ -1,12 +1,12 @@
 """Finds the phrases that sound like a run of a transcript's words, by edit distance over a trie of sounds."""
 
 import numpy as np
-from numba import njit
 
+from earmark.search.kernels import inner, kernel
 from earmark.search.trie import NONE, ROOT, Trie, advance
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner
 def _next_row(
     above: np.ndarray, row: np.ndarray, heard: np.ndarray, sound: int, swap: np.ndarray, gap: np.ndarray
 ) -> float:
@@ -18,16 +18,21 @@ def _next_row(
     return least
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner
 def _first_row(row: np.ndarray, heard: np.ndarray, gap: np.ndarray) -> None:
     row[0] = 0
     for j in range(len(heard)):
         row[j + 1] = row[j] + gap[heard[j]]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def distances(
-    said: np.ndarray, said_spans: np.ndarray, heard: np.ndarray, heard_spans: np.ndarray, swap: np.ndarray, gap: np.ndarray
+    said: np.ndarray,
+    said_spans: np.ndarray,
+    heard: np.ndarray,
+    heard_spans: np.ndarray,
+    swap: np.ndarray,
+    gap: np.ndarray,
 ) -> np.ndarray:
     """The weighted edit distance of each pair of slices of two strings of sounds. Spans are (2, pairs)."""
     found = np.empty(said_spans.shape[1])
@@ -41,7 +46,7 @@ def distances(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def find_soundalikes(
     trie: Trie,
     sounds: np.ndarray,

@@ -12,7 +12,12 @@ from earmark.search.lattice import Frames, find_spellings, spelling_costs, sum_o
 from earmark.search.trie import pack
 from earmark.search.vocabulary import Vocabulary
 
-MAX_LOSS = 32.0  # nats. On dev-other, fewer than 1 in 200 right edits lose more.
+# The limits of the walk, which lose about 1 in 100 of the edits that no limits would make on dev-other.
+MIN_LOSS, MAX_LOSS, LOSS_PER_CROWDING = 0.5, 32.0, 2.3  # nats
+TYPICAL_RARITY, DISTANCE_PER_ROOT = 16.0, 0.5  # of a phrase that wins, and its distance for each root of its loss
+# A token's deficit against its frame's best counts to the power of 1.5, about this pivot: on dev-other, one frame
+# that rules a letter out says more than several that merely doubt it.
+PIVOT = np.float32(10)
 OWN_LOSS = 8.0  # alignments of the greedy words that lose more add nothing to their sum
 MAX_JOIN_LOSS = 12.0  # also the loss of a boundary that the vocabulary cannot drop
 
@@ -31,8 +36,10 @@ class Posteriors:
     @cached_property
     def frames(self) -> Frames:
         trie, of_token = self.vocabulary.spellings
-        odds = np.exp(self.log_probs - self.best[:, None])
-        return Frames(*sum_odds(odds, of_token, len(trie.twin)), trie)
+        deficits = self.best[:, None] - self.log_probs
+        odds = np.exp(-deficits * np.sqrt(deficits / PIVOT))
+        summed, idle = sum_odds(odds, of_token, len(trie.twin))
+        return Frames(summed, idle, trie)
 
     @cached_property
     def windows(self) -> tuple[np.ndarray, np.ndarray]:
@@ -47,7 +54,9 @@ class Posteriors:
         joined = self.vocabulary.joined(self.blank)[self.path]
         losses = np.where(joined < 0, MAX_JOIN_LOSS, self.best - self.log_probs[np.arange(len(joined)), joined])
         totals = running_total(losses)
-        return running_total(np.minimum(totals[self.spans[self.reading.firsts, 1]] - totals[self.windows[0]], MAX_JOIN_LOSS))
+        return running_total(
+            np.minimum(totals[self.spans[self.reading.firsts, 1]] - totals[self.windows[0]], MAX_JOIN_LOSS)
+        )
 
 
 def spot(posteriors: Posteriors, draft: Draft, strength: float = 1.0) -> list[Edit]:
@@ -59,14 +68,36 @@ def spot(posteriors: Posteriors, draft: Draft, strength: float = 1.0) -> list[Ed
 
 
 def budgets(posteriors: Posteriors, draft: Draft, strength: float) -> np.ndarray:
-    return np.full(len(draft), 25.0)
+    """For each first word, the loss that a phrase with the best of prospects could afford. Most words afford little."""
+    weights, index = SPOTTER, draft.index
+    first = np.arange(len(draft))
+    stop = np.minimum(first + np.arange(1, draft.max_words + 1)[:, None], len(draft))  # (lengths, words)
+    characters, joins = draft.total_characters, posteriors.total_join_loss
+    replaced = draft.total_rarity[stop] - draft.total_rarity[first]
+    written_words = np.minimum(stop - first, index.max_words)
+    reward = (
+        weights.constant + weights.share * index.best_share + weights.support
+        + weights.replaced_rarity * replaced
+        + (weights.length + weights.replaced_length) * np.log(characters[stop] - characters[first] + 1)
+        + weights.rarity * np.maximum(TYPICAL_RARITY, replaced * (written_words - 1) / (stop - first))
+    )  # fmt: skip
+    joined = np.sqrt(
+        (joins[stop] - joins[first + 1]) * (stop - first - written_words) / np.maximum(stop - first - 1, 1)
+    )
+    afforded = (strength * reward - weights.joined * joined).max(0) / (
+        weights.root_loss + DISTANCE_PER_ROOT * weights.distance
+    )
+    return np.clip((np.maximum(afforded, 0) + 1) ** 2 - 1, MIN_LOSS, MAX_LOSS - LOSS_PER_CROWDING * index.crowding)
 
 
 def propose(posteriors: Posteriors, draft: Draft, max_losses: np.ndarray) -> tuple[Candidates, np.ndarray]:
     """The phrases that fit within a loss for each first word, and their features."""
     frames, (starts, stops) = posteriors.frames, posteriors.windows
     found = find_spellings(draft.index.trie, frames, starts, stops, draft.max_words, max_losses)
-    candidates, keys = Candidates(*found[:, :3].T.astype(np.int64)), [key.encode(errors="replace") for key in draft.keys]
+    candidates, keys = (
+        Candidates(*found[:, :3].T.astype(np.int64)),
+        [key.encode(errors="replace") for key in draft.keys],
+    )
     own = running_total(np.minimum(spelling_costs(frames, *pack(keys), starts, stops, OWN_LOSS), 0))
     candidates, features = judge.describe(draft, candidates, found[:, 3] - own[candidates.stop] + own[candidates.first])
 

@@ -28,5 +28,7 @@ def apply_swaps(tokens: Sequence[int], swaps: Sequence[Swap], start: int = 0, st
 def carry_over(values: Sequence[T], swaps: Sequence[Swap]) -> list[T]:
     """Something known of each token, such as its frame, for the swapped tokens: new ones spread over the old."""
     spread = [np.linspace(swap.start, swap.stop - 1, len(swap.tokens)).round().astype(int).tolist() for swap in swaps]
-    origins = apply_swaps(range(len(values)), [swap._replace(tokens=at) for swap, at in zip(swaps, spread, strict=True)])
+    origins = apply_swaps(
+        range(len(values)), [swap._replace(tokens=at) for swap, at in zip(swaps, spread, strict=True)]
+    )
     return [values[origin] for origin in origins]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 from torch.nn.utils.rnn import pad_sequence
 
+from earmark.search.kernels import kernel
 from earmark.search.swaps import Swap
 
 CONTEXT = 4  # earlier tokens that the prediction network is given; it makes little use of more
@@ -47,7 +47,10 @@ def transducer_losses(
             following = []
         end = min(frames[stop] + SLACK if following else last + MAX_WAIT, len(encoded) - 1) + 1
         context = tuple(tokens[max(first - CONTEXT, 0) : first])
-        asked = (_Question(context, (*part, *following), start, end, not following) for part in (tokens[first:stop], replacement))
+        asked = (
+            _Question(context, (*part, *following), start, end, not following)
+            for part in (tokens[first:stop], replacement)
+        )
         pairs.append([numbers.setdefault(question, len(numbers)) for question in asked])
     scores = _answer(model, encoded, list(numbers))[np.array(pairs)]
     return scores[:, 0] - scores[:, 1]
@@ -68,7 +71,7 @@ def _answer(model: Transducer, encoded: torch.Tensor, questions: list[_Question]
     return np.array([sum_paths(c.cpu().numpy(), durations, q.closed) for c, q in zip(cells, questions, strict=True)])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def sum_paths(cells: np.ndarray, durations: np.ndarray, closed: bool) -> float:
     """The forward algorithm. A cell of (frames, states) holds the next token's, the blank's and the durations' scores.
 
@@ -94,9 +97,9 @@ def sum_paths(cells: np.ndarray, durations: np.ndarray, closed: bool) -> float:
     return best + np.log(np.exp(reached[:, states] - best).sum())
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def emission_frames(margins: np.ndarray) -> np.ndarray:
-    """When each token is written, from its (frames, tokens) logit over the blank's, for a search that keeps no times."""
+    """When each token is written, by its (frames, tokens) logit over the blank's. Some searches keep no times."""
     frames, tokens = margins.shape
     best, wrote = np.full((frames, tokens + 1), -np.inf), np.zeros((frames, tokens + 1), np.bool_)
     best[0, 0] = 0

@@ -5,7 +5,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from earmark.search.kernels import inner, kernel
 
 ROOT, NONE = 0, -1
 SPACE, APOSTROPHE = ord(" "), ord("'")
@@ -38,7 +39,7 @@ def build_trie_from_lines(lines: bytes) -> Trie:
     return Trie(label, child, sibling, key, twin, depth)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _insert(text: np.ndarray, keys: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
     room = len(text) + 1
     label = np.zeros(room, np.uint8)
@@ -65,7 +66,7 @@ def _insert(text: np.ndarray, keys: int) -> tuple[np.ndarray, np.ndarray, np.nda
     return label[:nodes].copy(), child[:nodes].copy(), sibling[:nodes].copy(), key[:nodes].copy(), twin, depth
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner
 def step(trie: Trie, node: int, byte: int) -> int:
     """The child of `node` by `byte`, or NONE."""
     found = trie.child[node]
@@ -74,7 +75,7 @@ def step(trie: Trie, node: int, byte: int) -> int:
     return found if found != NONE and trie.label[found] == byte else NONE
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner
 def advance(trie: Trie, path: np.ndarray, depth: int, descend: bool) -> int:
     """Move `path[:depth + 1]` on to the next node of a depth-first walk, and return its depth: 0 at the end."""
     if descend and trie.child[path[depth]] != NONE:

@@ -39,6 +39,7 @@ class Folds(NamedTuple):
     edges: np.ndarray
     of_token: np.ndarray  # (vocab,)
     opens: np.ndarray  # (vocab,) 1.0 where a token starts with a boundary
+    broken: np.ndarray  # the forms that have a boundary after their first byte
 
 
 class Vocabulary:
@@ -74,7 +75,8 @@ class Vocabulary:
         numbers: dict[bytes, int] = {}
         of_token = [numbers.setdefault(_SPACES.sub(b" ", folded), len(numbers)) for folded in self.folded]
         opens = np.array([folded.startswith(b" ") for folded in self.folded], np.float32)
-        return Folds(build_trie(list(numbers)), *pack(list(numbers)), np.array(of_token), opens)
+        broken = np.array([number for form, number in numbers.items() if b" " in form[1:]], np.int32)
+        return Folds(build_trie(list(numbers)), *pack(list(numbers)), np.array(of_token), opens, broken)
 
     @cached_property
     def alphabet(self) -> frozenset[str] | None:

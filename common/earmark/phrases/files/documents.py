@@ -34,8 +34,12 @@ def read_yaml(text: str) -> Iterator[Record]:
         for event in yaml.parse(text, Loader):  # before the loader recurses, or multiplies an alias
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_NESTING or isinstance(event, yaml.AliasEvent) or getattr(event, "tag", None):
-                cause = f"nested more than {MAX_NESTING} deep" if depth > MAX_NESTING else 'quote what starts with "*" or "!"'
-                raise EarmarkError(f"line {event.start_mark.line + 1}: {cause}")
+                cause = (
+                    f"nested more than {MAX_NESTING} deep"
+                    if depth > MAX_NESTING
+                    else 'quote what starts with "*" or "!"'
+                )
+                raise EarmarkError(f"line {getattr(event.start_mark, 'line', 0) + 1}: {cause}")
         documents = [document for document in yaml.load_all(text, Loader) if document]
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
@@ -57,7 +61,9 @@ def _without_repeats(pairs: list[Any]) -> dict[str, Any]:
     mapping: dict[str, Any] = {}
     for key, value in pairs:
         if not isinstance(key, str) or key in mapping:
-            raise EarmarkError(f'the key "{str(key)[:40]}" {"is given twice" if isinstance(key, str) else "is not text"}')
+            raise EarmarkError(
+                f'the key "{str(key)[:40]}" {"is given twice" if isinstance(key, str) else "is not text"}'
+            )
         mapping[key] = value
     return mapping
 

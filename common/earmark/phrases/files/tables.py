@@ -31,7 +31,9 @@ def read_amazon(text: str) -> Iterator[Record]:
         spoken = [row.get(fields.get(field, ""), "").replace("-", " ") for field in ("phrase", "sounds_like")]
         shown = next((cell for name, cell in row.items() if name.lower() == "displayas"), "") or spoken[0]
         letters = [key.replace(" ", "") for key in fold_all([" ".join(form.split()) for form in (shown, *spoken)])]
-        yield Record(place, shown, sounds_like=[form for form, key in zip(spoken, letters[1:], strict=True) if key != letters[0]])
+        yield Record(
+            place, shown, sounds_like=[form for form, key in zip(spoken, letters[1:], strict=True) if key != letters[0]]
+        )
 
 
 def _read(text: str, delimiters: str) -> Iterator[Record]:

@@ -1,0 +1,109 @@
+"""Fits the judge's weights on dev, and prints them for `earmark/search/constants.py`.
+
+python -m benchmarks.fit DATA spotter|verifier
+"""
+
+import argparse
+import pickle
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import crf
+from benchmarks.data import COMMON, FEW, PHRASES, WRONG, Utterance, utterances
+from benchmarks.outputs import CACHE, ctc_model, whisper_model
+from earmark.phrases import PhraseList
+from earmark.search import spotter, verifier
+from earmark.search.draft import Draft
+from earmark.search.index import Index
+
+# The points of WER that 1,000 wrong words may add on dev. The verifier shares its allowance with the rewards.
+HARM = {"spotter": 0.26, "verifier": 0.15}
+# Each kind of list, its weight in the fit, and how much a wrong edit counts in it.
+LISTS = {
+    "n100": (1, 0.5),
+    "n1000": (1, 0.5),
+    WRONG: (1, 0.7),
+    "10k": (0.5, 0.6),
+    "100k": (0.3, 0.8),
+    PHRASES: (0.5, 1),
+    COMMON: (0.5, 1),
+    FEW: (0.3, 1),
+}
+REWARDS = [
+    "constant",
+    "share",
+    "replaced_rarity",
+    "length",
+    "rarity",
+    "commonness",
+    "anchors",
+    "extra_words",
+    "unchanged",
+    "support",
+]
+
+
+def spotter_sample(utterance: Utterance, index: Index) -> crf.Sample:
+    model = ctc_model()
+    posteriors = spotter.Posteriors(model.log_probs(utterance), model.vocabulary, model.blank)
+    draft = Draft(posteriors.reading, index)
+    generous = np.full(len(draft), 4 + spotter.MAX_LOSS - spotter.LOSS_PER_CROWDING * index.crowding)
+    return crf.label(utterance.text, draft, *spotter.propose(posteriors, draft, generous))
+
+
+def verifier_samples(utterance: Utterance, indexes: list[Index]) -> list[crf.Sample]:
+    """On Whisper's greedy transcript."""
+    model = whisper_model()
+    job, samples = model.decode(model.encoded(utterance), [], beam=1), []
+    vocabulary, losses = job.biaser.vocabulary, partial(job.listener.losses, job.prompt, job.tokens)
+    tokenize = vocabulary.checked(model.speech2text.beam_search.forward.tokenize)
+    for index in indexes:
+        draft = Draft(vocabulary.read(job.tokens), index)
+        candidates, features = verifier.propose(draft, 1.0, generosity=1.5)
+        verifier.check(draft, candidates, features, tokenize, losses)
+        samples.append(crf.label(utterance.text, draft, candidates, features))
+    return samples
+
+
+def collect(
+    data: Path, name: str, sample: Callable[[Utterance, list[Index]], list[crf.Sample]]
+) -> dict[str, crf.Condition]:
+    path = CACHE / f"{name}-samples.pickle"
+    if not path.exists():
+        rows = zip(*(utterances(data, "dev", lists) for lists in LISTS), strict=True)
+        found = [sample(row[0], [Index.of(PhraseList.of(each.phrases), "en") for each in row]) for row in rows]
+        path.write_bytes(pickle.dumps(found))
+    columns = zip(*pickle.loads(path.read_bytes()), strict=True)
+    return {lists: crf.Condition(samples, *LISTS[lists]) for lists, samples in zip(LISTS, columns, strict=True)}
+
+
+def main() -> None:
+    import torch
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("part", choices=["spotter", "verifier"])
+    arguments = parser.parse_args()
+    torch.set_grad_enabled(False)
+    if arguments.part == "spotter":
+        conditions = collect(
+            arguments.data, "spotter", lambda row, indexes: [spotter_sample(row, index) for index in indexes]
+        )
+        names = [*REWARDS, "replaced_length", "distance", "root_loss", "joined", "doubt"]
+    else:
+        conditions, names = collect(arguments.data, "verifier", verifier_samples), [*REWARDS, "distance", "loss"]
+        print("PROPOSER =", crf.fit(list(conditions.values()), [*REWARDS, "distance"], likelihood_only=True))
+    words = sum(len(utterance.text.split()) for utterance in utterances(arguments.data, "dev"))
+    weights = crf.boldest(
+        crf.fit(list(conditions.values()), names), conditions[WRONG], HARM[arguments.part] * words / 100
+    )
+    print(arguments.part.upper(), "=", weights)
+    for lists, condition in conditions.items():
+        print(f"{lists}: {100 * condition.added_errors(weights) / words:+.2f} WER")
+
+
+if __name__ == "__main__":
+    main()

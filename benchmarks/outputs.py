@@ -1,0 +1,88 @@
+"""The acoustic models' outputs, computed once and kept in `exp/cache`."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.data import Utterance
+from earmark.audio import read_audio
+from earmark.phrases import PhraseList
+from earmark.quiet import quiet
+from earmark.search.vocabulary import Vocabulary
+
+CACHE = Path("exp/cache")
+WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-tiny.en"
+WHISPER_SAMPLES = 30 * 16000
+
+
+def cached(name: str, utterance: Utterance, compute: Callable[[torch.Tensor], torch.Tensor]) -> np.ndarray:
+    path = CACHE / name.replace("/", "--") / f"{utterance.id}.npy"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with torch.inference_mode():
+            np.save(path.with_suffix(".new.npy"), compute(torch.from_numpy(read_audio(utterance.audio))[None]).numpy())
+        path.with_suffix(".new.npy").replace(path)
+    return np.load(path)
+
+
+class CtcModel:
+    """wav2vec2 as a NeMo model. Its last hidden states are kept, and are also the small models' features."""
+
+    def __init__(self) -> None:
+        with quiet():
+            import earmark_nemo
+
+            self.model = earmark_nemo.from_huggingface(WAV2VEC2)
+        self.labels = list(self.model.decoder.vocabulary)
+        self.vocabulary, self.blank = Vocabulary.of([*self.labels, "<blank>"]), len(self.labels)
+
+    def features(self, utterance: Utterance) -> torch.Tensor:
+        """(frames, size)"""
+
+        def encode(wave: torch.Tensor) -> torch.Tensor:
+            return self.model.encoder(audio_signal=wave, length=torch.tensor([wave.shape[1]]))[0][0].T.half()
+
+        return torch.from_numpy(cached(WAV2VEC2, utterance, encode)).float()
+
+    @torch.no_grad()
+    def log_probs(self, utterance: Utterance) -> np.ndarray:
+        return self.model.decoder(encoder_output=self.features(utterance).T[None])[0].numpy()
+
+
+class WhisperModel:
+    """Whisper in ESPnet, decoding from the encoder's kept output."""
+
+    def __init__(self, name: str = WHISPER) -> None:
+        self.name = name
+
+    @cached_property
+    def speech2text(self) -> Any:
+        with quiet():
+            from earmark_espnet.whisper import WhisperSpeech2Text
+
+            return WhisperSpeech2Text(self.name, "en")
+
+    def encoded(self, utterance: Utterance) -> torch.Tensor:
+        def encode(wave: torch.Tensor) -> torch.Tensor:
+            wave = wave[:, :WHISPER_SAMPLES]  # for the few that are longer, every system hears the same 30 s
+            return self.speech2text.asr_model.encoder(wave, torch.tensor([wave.shape[1]]))[0][0].half()
+
+        return torch.from_numpy(cached(self.name, utterance, encode)).float()
+
+    @torch.no_grad()
+    def decode(self, encoded: torch.Tensor, phrases: list[str] | PhraseList, beam: int, **options: Any) -> Any:
+        """The finished job, which has the tokens and the means to ask the decoder more."""
+        import earmark_espnet
+
+        speech2text = earmark_espnet.attach(self.speech2text, **options)
+        speech2text.beam_search.beam_size = beam
+        with speech2text.attachment.call(phrases) as call:
+            speech2text.beam_search(x=encoded)
+        return call.done[0]
+
+
+ctc_model, whisper_model = cache(CtcModel), cache(WhisperModel)

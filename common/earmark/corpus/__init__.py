@@ -1,0 +1,1 @@
+"""Builds a corpus of synthetic speech: articles, sentences, entities, speech."""

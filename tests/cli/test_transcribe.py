@@ -1,0 +1,124 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from conftest import WHISPER, read_rows, write_rows
+from earmark.audio import write_audio
+from earmark.recognizer import Recognizer
+from toys import CLIPS, EXAMPLES, WRONG
+
+
+@pytest.fixture
+def transcribe(earmark_cli, toy):
+    Path("data").mkdir()
+    for name, clip in zip("ab", CLIPS, strict=True):
+        write_audio(Path(f"data/{name}.wav"), clip, 16000)
+    Path("terms.txt").write_text("Grafana\n")
+    return lambda *arguments: earmark_cli(
+        "transcribe", "--model", toy("nemo/hybrid"), "--phrases", "terms.txt", *arguments
+    )
+
+
+def test_the_command_prints_the_transcript_and_nothing_else():
+    command = [
+        Path(sys.executable).with_name("earmark"),
+        "transcribe",
+        "call.flac",
+        "--model",
+        WHISPER,
+        "--phrases",
+        "terms.txt",
+    ]
+    done = subprocess.run(command, cwd=EXAMPLES, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("Please ask Siobhán and Priyanka")
+    assert (done.stdout.count("\n"), done.stderr) == (1, "")
+
+
+def test_a_manifests_rows_keep_their_fields_and_add_their_lists(transcribe):
+    rows = [
+        {"audio_filepath": "a.wav", "speaker": "é", "duration": 0.1},
+        {"audio_filepath": "b.wav", "text": "to kubernetes", "keywords": ["kubernetes"]},
+        {"audio_filepath": "b.wav", "phrases": [{"phrase": "K8s", "sounds_like": ["kubernetes"]}]},
+    ]
+    write_rows("data/in.jsonl", rows)
+    assert transcribe("--manifest", "data/in.jsonl", "--output", "out.jsonl") == (0, "", "")
+    written = read_rows("out.jsonl")
+    assert [row.pop("pred_text") for row in written] == ["the Grafana dashboards", WRONG[1], "to K8s"]
+    assert [[match["replaced"] for match in row.pop("matches")] for row in written] == [["gravana"], [], ["cubernetes"]]
+    assert written == rows
+    assert not Path("out.jsonl.partial").exists()
+
+
+def test_broken_rows_are_named_and_the_others_written(transcribe):
+    write_rows(
+        "in.jsonl",
+        [
+            {"audio_filepath": "gone.wav"},
+            "{oops",
+            {"audio_filepath": "data/b.wav"},
+            {"audio_filepath": "data/a.wav", "phrases": 7},
+        ],
+    )
+    status, _, errors = transcribe("--manifest", "in.jsonl", "--output", "out.jsonl")
+    assert status == 1
+    assert [row["pred_text"] for row in read_rows("out.jsonl")] == [WRONG[1]]
+    assert all(part in errors for part in ["line 1: gone.wav", "line 2: not JSON", "line 4 (data/a.wav)", "3 of 4"])
+
+
+def test_a_killed_run_resumes_unless_its_list_changed(transcribe, monkeypatch):
+    heard, stock, limit = [], Recognizer.transcribe, [1]
+
+    def counted(self, audio, *args, **kwargs):
+        if len(heard) == limit[0]:
+            raise KeyboardInterrupt
+        heard.append(audio.name)
+        return stock(self, audio, *args, **kwargs)
+
+    monkeypatch.setattr(Recognizer, "transcribe", counted)
+    arguments = ["data/a.wav", "data/b.wav", "--output", "out.txt"]
+    assert transcribe(*arguments)[0] == 130
+    limit[0] = 2
+    assert transcribe(*arguments, "--strength", "2")[0] == 130
+    limit[0] = 9
+    assert transcribe(*arguments)[0] == 0
+    assert heard == ["a.wav", "a.wav", "b.wav"]
+    assert Path("out.txt").read_text() == f"the Grafana dashboards\n{WRONG[1]}\n"
+
+
+def test_subtitles_and_json(transcribe):
+    assert transcribe("data/a.wav", "--format", "vtt")[1].splitlines()[::3] == ["WEBVTT", "the Grafana dashboards"]
+    assert json.loads(transcribe("data/a.wav", "--format", "jsonl")[1])["matches"][0]["phrase"] == "Grafana"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["gone.wav"], "gone.wav: no such file"),
+        (["terms.txt"], "terms.txt: cannot be read as audio"),
+        (["data/a.wav", "--phrases", "gone.txt"], "gone.txt: No such file"),
+        (["data/a.wav", "--output", "data/../terms.txt"], "also an input"),
+        (["data/a.wav", "--output", "data/a.wav"], "also an input"),
+        (["data/a.wav", "--model", "gone.nemo"], "gone.nemo: no such file"),
+        (["data/a.wav", "--model", "data"], "holds no .nemo file"),
+        (["data/a.wav", "--model", "not a model"], 'unknown model "not a model"'),
+        (["data/a.wav", "--set", "verfy=false"], 'did you mean "verify"'),
+        ([], "either audio files or --manifest"),
+    ],
+)
+def test_bad_input_gets_one_line(transcribe, arguments, cause):
+    status, output, errors = transcribe(*arguments)
+    assert (status, output, errors.count("\n")) == (1, "", 1)
+    assert cause in errors
+
+
+def test_a_missing_extra_is_named(transcribe, monkeypatch):
+    monkeypatch.setitem(sys.modules, "nemo", None)
+    assert "pip install 'earmark[nemo]'" in transcribe("data/a.wav")[2]
+
+
+def test_help_imports_nothing_slow():
+    code = "import sys, earmark.cli.main; print({'torch', 'numba', 'nemo', 'espnet2', 'av'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,0 +1,71 @@
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+hypothesis.settings.load_profile("seeded")
+
+TESTS = Path(__file__).parent
+WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-tiny.en"
+
+
+@pytest.fixture(scope="session")
+def toy(pytestconfig):
+    """The path of a toy model by name. It is trained once, and kept until its recipe changes."""
+
+    def path(name):
+        import torch
+
+        toolkit, kind = name.split("/")
+        sources = ["toys/__init__.py", f"toys/{toolkit}_toys.py", "../benchmarks/stock.py"]
+        recipe = hashlib.sha256(b"".join((TESTS / source).read_bytes() for source in sources)).hexdigest()[:12]
+        folder = pytestconfig.cache.mkdir(f"{toolkit}-{recipe}") / kind
+        saved = folder / ("model.nemo" if toolkit == "nemo" else "valid.acc.best.pth")
+        if not saved.exists():
+            torch.manual_seed(0)
+            if toolkit == "nemo":
+                from toys import nemo_toys
+
+                folder.mkdir(parents=True, exist_ok=True)
+                getattr(nemo_toys, kind)(folder).save_to(str(saved))
+            else:
+                from toys import espnet_toys
+
+                getattr(espnet_toys, kind)(folder)
+        return saved if toolkit == "nemo" else folder
+
+    return path
+
+
+@pytest.fixture(scope="session")
+def recognizer():
+    """`earmark.load` of a real model, shared by the tests."""
+    import earmark
+
+    return cache(earmark.load)
+
+
+@pytest.fixture
+def earmark_cli(capsys, tmp_path, monkeypatch):
+    """Runs the command in an empty folder. Returns its status, its output and its errors."""
+    from earmark.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        return main([*map(str, arguments)]), *capsys.readouterr()
+
+    return run
+
+
+def write_rows(path, rows):
+    Path(path).write_text("".join(f"{row if isinstance(row, str) else json.dumps(row)}\n" for row in rows))
+
+
+def read_rows(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]

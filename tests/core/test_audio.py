@@ -1,0 +1,65 @@
+import itertools
+import wave
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from earmark import EarmarkError, Transcript
+from earmark.audio import cut_at_pauses, read_audio, write_audio
+from earmark.subtitles import to_srt, to_vtt
+from earmark.transcript import TimedWord
+
+
+def tone(rate, seconds=1.0):
+    return (0.5 * np.sin(2 * np.pi * 440 * np.arange(int(rate * seconds)) / rate)).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "rate"), [("wav", 8000), ("flac", 44100), ("mp3", 22050), ("opus", 48000), ("m4a", 32000)]
+)
+def test_any_format_and_rate_reads_as_the_same_tone(tmp_path, suffix, rate):
+    write_audio(tmp_path / f"a.{suffix}", tone(rate), rate)
+    samples = read_audio(tmp_path / f"a.{suffix}")
+    assert len(samples) == pytest.approx(16000, abs=1200)
+    assert np.abs(np.fft.rfft(samples, 16000)).argmax() == 440
+
+
+def test_a_voice_in_one_channel_is_heard(tmp_path):
+    with wave.open(str(tmp_path / "a.wav"), "wb") as file:
+        file.setparams((2, 2, 16000, 0, "NONE", ""))
+        file.writeframes((np.array([0 * tone(16000), tone(16000)]).T * 32767).astype("<i2").tobytes())
+    assert read_audio(tmp_path / "a.wav", offset=0.25, duration=0.5) == pytest.approx(
+        tone(16000)[4000:12000] / 2, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("content", [b"", b"not audio" * 99, b"#EXTM3U\n#EXTINF:1,\nother.wav\n"])
+def test_what_is_not_audio_is_named(tmp_path, content):
+    write_audio(tmp_path / "other.wav", tone(8000), 8000)
+    (tmp_path / "a.wav").write_bytes(content)
+    with pytest.raises(EarmarkError, match=r"a\.wav"):
+        read_audio(tmp_path / "a.wav")
+
+
+@given(st.lists(st.integers(100, 400), min_size=1, max_size=20), st.integers(1, 3000))
+def test_cuts_lose_nothing_and_fall_in_pauses(lengths, block):
+    samples = np.concatenate([part for length in lengths for part in (np.ones(length), np.zeros(60))])
+    pieces = list(cut_at_pauses(np.split(samples, range(block, len(samples), block)), 100, 10.0))
+    assert np.array_equal(np.concatenate([piece for _, piece in pieces]), samples)
+    assert all(len(piece) <= 1000 and piece[-1] == 0 for _, piece in pieces)
+    assert all(
+        start + len(piece) / 100 == pytest.approx(later) for (start, piece), (later, _) in itertools.pairwise(pieces)
+    )
+
+
+def test_subtitles_break_at_pauses_and_keep_text_as_text():
+    transcript = Transcript(
+        "", words=(TimedWord("AT&T", 0.5, 1), TimedWord("<b>", 1, 1.25), TimedWord("later", 3661, 3662))
+    )
+    assert (
+        to_vtt(transcript)
+        == "WEBVTT\n\n00:00:00.500 --> 00:00:01.250\nAT&amp;T &lt;b&gt;\n\n01:01:01.000 --> 01:01:02.000\nlater\n"
+    )
+    assert to_srt(transcript).startswith("1\n00:00:00,500 --> 00:00:01,250\nAT&T <\u2060b>\n\n2\n")
