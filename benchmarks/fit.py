@@ -1,6 +1,6 @@
 """Fits the judge's weights on dev, and prints them for `earmark/search/constants.py`.
 
-python -m benchmarks.fit DATA spotter|verifier
+python -m benchmarks.fit DATA spotter|verifier|transducer
 """
 
 import argparse
@@ -13,14 +13,16 @@ import numpy as np
 
 from benchmarks import crf
 from benchmarks.data import COMMON, FEW, PHRASES, WRONG, Utterance, utterances
-from benchmarks.outputs import CACHE, ctc_model, whisper_model
+from benchmarks.outputs import CACHE, ctc_model
+from benchmarks.systems import systems
 from earmark.phrases import PhraseList
 from earmark.search import spotter, verifier
 from earmark.search.draft import Draft
 from earmark.search.index import Index
+from earmark.search.probe import PROBE
 
 # The points of WER that 1,000 wrong words may add on dev. The verifier shares its allowance with the rewards.
-HARM = {"spotter": 0.26, "verifier": 0.15}
+HARM = {"spotter": 0.26, "verifier": 0.15, "transducer": 0.2}
 # Each kind of list, its weight in the fit, and how much a wrong edit counts in it.
 LISTS = {
     "n100": (1, 0.5),
@@ -54,18 +56,27 @@ def spotter_sample(utterance: Utterance, index: Index) -> crf.Sample:
     return crf.label(utterance.text, draft, *spotter.propose(posteriors, draft, generous))
 
 
-def verifier_samples(utterance: Utterance, indexes: list[Index]) -> list[crf.Sample]:
-    """On Whisper's greedy transcript."""
-    model = whisper_model()
-    job, samples = model.decode(model.encoded(utterance), [], beam=1), []
-    vocabulary, losses = job.biaser.vocabulary, partial(job.listener.losses, job.prompt, job.tokens)
-    tokenize = vocabulary.checked(model.speech2text.beam_search.forward.tokenize)
-    for index in indexes:
-        draft = Draft(vocabulary.read(job.tokens), index)
-        candidates, features = verifier.propose(draft, 1.0, generosity=1.5)
-        verifier.check(draft, candidates, features, tokenize, losses)
-        samples.append(crf.label(utterance.text, draft, candidates, features))
-    return samples
+class Sampler:
+    """Takes a probe's place, to be handed the means of asking a decoder about its hypothesis."""
+
+    def __init__(self, utterance: Utterance, indexes: list[Index]) -> None:
+        self.text, self.indexes, self.samples = utterance.text, indexes, []
+
+    def in_decoder(self, draft: Draft, tokenize: verifier.Tokenize, losses: verifier.Losses, *_: object) -> None:
+        for index in self.indexes:
+            listed = Draft(draft.reading, index)
+            candidates, features = verifier.propose(listed, 1.0, generosity=1.5)
+            verifier.check(listed, candidates, features, tokenize, losses)
+            self.samples.append(crf.label(self.text, listed, candidates, features))
+
+
+def decoder_samples(model: str, name: str, utterance: Utterance, indexes: list[Index]) -> list[crf.Sample]:
+    """On a system's greedy transcript, which a list of one unlikely word does not change."""
+    sampler, system = Sampler(utterance, indexes), systems(model)[name]
+    token = PROBE.set(sampler)
+    system.decode(system.inputs(utterance), ["zzyzx"], None)
+    PROBE.reset(token)
+    return sampler.samples
 
 
 def collect(
@@ -85,7 +96,7 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("part", choices=["spotter", "verifier"])
+    parser.add_argument("part", choices=list(HARM))
     arguments = parser.parse_args()
     torch.set_grad_enabled(False)
     if arguments.part == "spotter":
@@ -93,8 +104,14 @@ def main() -> None:
             arguments.data, "spotter", lambda row, indexes: [spotter_sample(row, index) for index in indexes]
         )
         names = [*REWARDS, "replaced_length", "distance", "root_loss", "joined", "doubt"]
+    elif arguments.part == "transducer":
+        conditions = collect(
+            arguments.data, "transducer", partial(decoder_samples, "hybrid", "earmark-joint-greedy_batch")
+        )
+        names = [*REWARDS, "distance", "root_loss"]
     else:
-        conditions, names = collect(arguments.data, "verifier", verifier_samples), [*REWARDS, "distance", "loss"]
+        conditions = collect(arguments.data, "verifier", partial(decoder_samples, "whisper-tiny.en", "earmark-greedy"))
+        names = [*REWARDS, "distance", "loss"]
         print("PROPOSER =", crf.fit(list(conditions.values()), [*REWARDS, "distance"], likelihood_only=True))
     words = sum(len(utterance.text.split()) for utterance in utterances(arguments.data, "dev"))
     weights = crf.boldest(

@@ -179,7 +179,11 @@ def whisper_systems(name: str) -> dict[str, System]:
 
 # --- The small models ---
 
-STRATEGIES = [("ctc", "greedy_batch"), ("ctc", "beam_batch"), ("rnnt", "greedy_batch"), ("rnnt", "malsd_batch")]
+# "joint" is the transducer as if the model had no CTC head.
+STRATEGIES = [
+    *(("ctc", strategy) for strategy in ("greedy_batch", "beam_batch")),
+    *((head, strategy) for head in ("rnnt", "joint") for strategy in ("greedy_batch", "malsd_batch")),
+]
 
 
 @torch.no_grad()
@@ -202,8 +206,10 @@ def _hybrid_decoding(head: str, strategy: str, alpha: float | None) -> Any:
         else {}
     )
     config = {"strategy": strategy, "greedy": boosting, "beam": {"beam_size": 8, **boosting}}
-    model.change_decoding_strategy(OmegaConf.create(config), head, verbose=False)
+    model.change_decoding_strategy(OmegaConf.create(config), "ctc" if head == "ctc" else "rnnt", verbose=False)
     model = model if alpha else earmark_nemo.attach(model)
+    if head == "joint":
+        model.decoding.ctc_head = None
     return model.ctc_decoding if head == "ctc" else model.decoding
 
 
@@ -257,7 +263,8 @@ def systems(model: str) -> dict[str, System]:
         return {
             f"{name}-{head}-{strategy}": System(hybrid_encoded, partial(hybrid, head, strategy), settings)
             for head, strategy in STRATEGIES
-            for name, settings in [("earmark", (None,)), ("nemo-boosting", (0.5, 1.0, 1.5, 2.0))]
+            for name, settings in [("earmark", (None,)), ("nemo-boosting", (0.5, 1.0, 2.0))]
+            if name == "earmark" or head != "joint"
         }
     log_probs = ctc_model().log_probs
     spotter = tuple((20.0, boost, own) for boost, own in [(3.0, 0.5), (3.0, 1.5), (3.0, 2.2), (2.0, 1.5)])

@@ -5,6 +5,10 @@ class EarmarkError(ValueError):
     """Bad input, or a model that cannot do what was asked. The message is one line that names the cause."""
 
 
+class PromptTooLongError(EarmarkError):
+    """A list does not fit in a model's prompt."""
+
+
 class UnspellableWarning(UserWarning):
     """The model has no tokens for a listed phrase, so it can never write it."""
 

@@ -11,8 +11,15 @@ from typing import Any
 
 from earmark.errors import EarmarkError, first_line
 
-BACKENDS = {"nemo": "nemo", "ctc": "nemo", "espnet": "espnet", "whisper": "espnet"}  # for each kind of model
+BACKENDS = {
+    "nemo": "nemo",
+    "ctc": "nemo",
+    "espnet": "espnet",
+    "whisper": "espnet",
+    "llm": "llm",
+}  # for each kind of model
 NEEDS = {"nemo": "nemo", "espnet": "espnet2", "llm": "transformers"}  # each extra, and a module that it installs
+SPEECH_LLMS = ("qwen3_asr", "qwen3_omni_moe", "vibevoice_asr")
 NEMO_NAMES = ("stt_", "QuartzNet", "asr_talknet")  # in NVIDIA's own catalog, which has no owner in its names
 
 
@@ -72,6 +79,10 @@ def _by_files(model: str, files: list[str], config: Callable[[], Path]) -> str:
         raise EarmarkError(f"{model}: its config.json is damaged") from error
     if kind == "whisper":
         return "whisper"
+    if kind in SPEECH_LLMS:
+        return "llm"
     if any(name.endswith("ForCTC") for name in classes):
         return "ctc"
-    raise EarmarkError(f"{model} is a {kind} model; of Hugging Face's, earmark runs Whisper and CTC models")
+    raise EarmarkError(
+        f"{model} is a {kind} model; of Hugging Face's, earmark runs Whisper, CTC models, Qwen3 and VibeVoice"
+    )

@@ -1,6 +1,7 @@
 """The options of the search: the keyword arguments, the `biasing` block of a config and the `--set` keys."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
@@ -9,7 +10,7 @@ from typing import Any
 
 from earmark.errors import EarmarkError
 
-REWARDS = ("rarity", "flat")
+CHOICES = {"reward": ("rarity", "flat"), "prompt_order": ("alphabetical", "given")}
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,22 @@ class Options:
     refund: bool = True  # take a reward back when a hypothesis leaves its phrase
     verify: bool = True  # ask the decoder about phrases that sound like what it wrote
     prompt: bool = False  # put the list in the model's prompt
+    prompt_order: str = "alphabetical"  # or "given", in which a phrase's place changes the result
+    context: str | None = None  # free text for the model's prompt
+    adapter: str | None = None  # a trained adapter's folder, or its name on the Hugging Face Hub
+    lookahead_top: int = 10  # how many of a look-ahead adapter's predictions may open its gate
     language: str | None = None  # where rarity comes from; by default the model's language, or else English
 
     def __post_init__(self) -> None:
         if isinstance(self.strength, bool) or not isinstance(self.strength, Real) or not 0 <= self.strength < math.inf:
             raise EarmarkError(f"strength must be a number from 0 up, not {self.strength!r}")
-        if self.reward not in REWARDS:
-            raise EarmarkError(f"reward must be {' or '.join(REWARDS)}, not {self.reward!r}")
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise EarmarkError(f"{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}")
+        if type(self.lookahead_top) is not int or self.lookahead_top < 1:
+            raise EarmarkError(f"lookahead_top must be a whole number from 1 up, not {self.lookahead_top!r}")
+        if isinstance(self.adapter, os.PathLike):
+            object.__setattr__(self, "adapter", os.fspath(self.adapter))
         for field in fields(self):
             value = getattr(self, field.name)
             if field.type is bool and not isinstance(value, bool):

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from earmark.audio import cut_at_pauses, stream_audio
+from earmark.audio import cut_at_pauses, resample, stream_audio
 from earmark.errors import EarmarkError, first_line
 from earmark.models import BACKENDS, find_backend, kind_of
 from earmark.options import Options
@@ -25,15 +25,22 @@ class Backend(Protocol):
 
     sample_rate: int
     window: float  # the seconds that it hears at a time
+    attachment: Any  # its vocabulary and its options
+    tokens: list[str]
+    blank: int | None
+    encoder: Any  # the module whose output does not depend on the list
 
     def transcribe(self, samples: np.ndarray, phrases: PhraseList) -> Transcript: ...
+
+    def shortlist(self, samples: np.ndarray, phrases: PhraseList) -> Iterable[int]:
+        """The numbers of the phrases that may be spoken."""
 
 
 class Recognizer:
     """Made by `earmark.load`. Threads may share one, and take turns at the model."""
 
-    def __init__(self, backend: Backend, phrases: PhraseList) -> None:
-        self.backend, self.phrases = backend, phrases
+    def __init__(self, backend: Backend, phrases: PhraseList, filter: "Recognizer | None" = None) -> None:
+        self.backend, self.phrases, self.filter = backend, phrases, filter
 
     def transcribe(
         self,
@@ -56,15 +63,37 @@ class Recognizer:
         ]
         return transcripts if recordings is audio else transcripts[0]
 
-    def pieces(self, audio: Any, phrases: PhraseList, offset: float, duration: float | None) -> Iterable[Transcript]:
+    def shortlist(
+        self, audio: Audio, phrases: Phrases = None, *, offset: float = 0.0, duration: float | None = None
+    ) -> PhraseList:
+        """The phrases that may be spoken in a recording, by a CTC model's spotter or by asking a speech LLM."""
+        listed = self.phrases + phrases
+        return listed.shortlisted(self._spoken(audio, listed, offset, duration)).shown
+
+    def pieces(
+        self, audio: Any, phrases: PhraseList, offset: float = 0.0, duration: float | None = None
+    ) -> Iterable[Transcript]:
         """The transcript of each stretch between two cuts, on the recording's clock."""
+        rate = self.backend.sample_rate
+        for start, samples in self._sounds(audio, offset, duration):
+            listed = phrases
+            if self.filter:
+                listed = phrases.shortlisted(
+                    self.filter._spoken(resample(samples, rate, self.filter.backend.sample_rate), phrases)
+                )
+            yield self.backend.transcribe(samples, listed).within(len(samples) / rate).shifted(offset + start)
+
+    def _spoken(self, audio: Any, phrases: PhraseList, offset: float = 0.0, duration: float | None = None) -> list[int]:
+        sounds = self._sounds(audio, offset, duration) if phrases else ()
+        return sorted({number for _, samples in sounds for number in self.backend.shortlist(samples, phrases)})
+
+    def _sounds(self, audio: Any, offset: float, duration: float | None) -> Iterable[tuple[float, np.ndarray]]:
         rate = self.backend.sample_rate
         for start, samples in cut_at_pauses(_blocks(audio, rate, offset, duration), rate, self.backend.window):
             if not np.isfinite(samples).all():
                 raise EarmarkError("the audio has samples that are not numbers")
             if np.abs(samples).max() > SILENT:
-                piece = self.backend.transcribe(samples, phrases)
-                yield piece.within(len(samples) / rate).shifted(offset + start)
+                yield start, samples
 
 
 def load(
@@ -73,6 +102,7 @@ def load(
     *,
     beam: int = DEFAULT_BEAM,
     device: str | None = None,
+    shortlist_model: str | os.PathLike[str] | None = None,
     verbose: bool = False,
     **options: Any,
 ) -> Recognizer:
@@ -93,7 +123,10 @@ def load(
             raise
         except Exception as error:  # whatever a toolkit makes of a damaged or foreign file
             raise EarmarkError(f"cannot load {name}: {first_line(error)}") from error
-    return Recognizer(backend, listed)
+    if shortlist_model is None:
+        return Recognizer(backend, listed)
+    language = backend.attachment.options.language
+    return Recognizer(backend, listed, load(shortlist_model, device=device, verbose=verbose, language=language))
 
 
 def _blocks(audio: Any, rate: int, offset: float, duration: float | None) -> Iterable[np.ndarray]:

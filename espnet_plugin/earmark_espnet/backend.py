@@ -14,6 +14,7 @@ from humanfriendly import parse_size
 from earmark.errors import EarmarkError
 from earmark.models import kind_of
 from earmark.phrases import PhraseList
+from earmark.search.biaser import Biaser
 from earmark.transcript import Transcript
 from earmark_espnet import attach
 from earmark_espnet.searches import model_of
@@ -31,15 +32,28 @@ class EspnetBackend:
         trained = vars(getattr(speech2text, "asr_train_args", None) or speech2text.s2t_train_args)
         self.sample_rate = parse_size(str((trained.get("frontend_conf") or {}).get("fs", 16000)))
         self.padded_to = (trained.get("preprocessor_conf") or {}).get("speech_length")
-        self.window = float(self.padded_to or WINDOW)
+        self.window, model = float(self.padded_to or WINDOW), model_of(speech2text)
+        self.attachment, self.encoder, self.tokens = speech2text.attachment, model.encoder, model.token_list
+        self.blank = self.tokens.index("<blank>") if "<blank>" in self.tokens else None
+
+    @torch.no_grad()
+    def shortlist(self, samples: np.ndarray, phrases: PhraseList) -> list[int]:
+        if model_of(self.speech2text).ctc is None:
+            raise EarmarkError("a shortlist needs a model with a CTC head, or Qwen3-Omni")
+        log_probs = self._decode(samples, PhraseList()).listener.log_probs.cpu().numpy()
+        return Biaser(phrases, self.attachment.vocabulary, self.attachment.options).shortlist(
+            log_probs, self.blank or 0
+        )
+
+    def _decode(self, samples: np.ndarray, phrases: PhraseList) -> Any:
+        with self.attachment.call(phrases) as call:
+            self.speech2text(np.pad(samples, (0, max(round(SHORTEST * self.sample_rate) - len(samples), 0))))
+        return call.done[0]
 
     @torch.no_grad()
     def transcribe(self, samples: np.ndarray, phrases: PhraseList) -> Transcript:
-        samples = np.pad(samples, (0, max(round(SHORTEST * self.sample_rate) - len(samples), 0)))
-        with self.speech2text.attachment.call(phrases) as call:
-            self.speech2text(samples)
-        (job,) = call.done
-        vocabulary, names = job.biaser.vocabulary, model_of(self.speech2text).token_list
+        job = self._decode(samples, phrases)
+        vocabulary, names = job.biaser.vocabulary, self.tokens
         ordinary = [names[token] for token in job.tokens if not vocabulary.special[token]]
         tokenizer = self.speech2text.tokenizer
         text = tokenizer.tokens2text(ordinary) if tokenizer else vocabulary.read(job.tokens).text

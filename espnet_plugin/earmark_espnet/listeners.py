@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from earmark.search.alignment import force_align, token_spans, warp
 from earmark.search.attention import ScoreEndings, attention_losses, in_one_batch
+from earmark.search.constants import TRANSDUCER, VERIFIER
 from earmark.search.swaps import Swap, apply_swaps
 from earmark.search.transducer import Transducer, emission_frames, transducer_losses
 
@@ -18,6 +19,8 @@ WHISPER_FRAME = 0.02  # seconds
 
 class Listener:
     """For attention decoders and CTC, weighed as the beam search weighs them. `encoded` is (frames, size)."""
+
+    judge = VERIFIER
 
     def __init__(self, model: Any, encoded: torch.Tensor, weights: dict[str, float]) -> None:
         self.model, self.encoded, self.weights = model, encoded, weights
@@ -69,16 +72,16 @@ class Listener:
 class WhisperListener(Listener):
     """For earmark's Whisper decoder, with the audio as it has `heard` it."""
 
-    def __init__(self, model: Any, encoded: torch.Tensor, heard: Any) -> None:
+    def __init__(self, model: Any, encoded: torch.Tensor, decoder: Any, heard: Any) -> None:
         super().__init__(model, encoded, {"decoder": 1.0})
-        self.heard = heard
+        self.decoder, self.heard = decoder, heard
 
     def hears_speech(self, special: Sequence[bool]) -> bool:
-        return not self.model.decoder.is_silent(self.heard)
+        return not self.decoder.is_silent(self.heard)
 
     def times(self, prompt: list[int], tokens: list[int], seconds: float) -> np.ndarray | None:
         """By the heads that follow the audio, as Whisper's authors do it."""
-        looks = self.model.decoder.attention(self.heard, [*prompt, *tokens])[:, len(prompt) - 1 :]
+        looks = self.decoder.attention(self.heard, [*prompt, *tokens])[:, len(prompt) - 1 :]
         looks = looks[..., : max(round(seconds / WHISPER_FRAME), 1)]
         if looks.shape[1] != len(tokens) + 1 or not tokens:
             return None
@@ -87,10 +90,12 @@ class WhisperListener(Listener):
         return np.array([starts[:-1], starts[1:]]).T
 
     def _score_endings(self) -> ScoreEndings:
-        return partial(self.model.decoder.score_endings, self.heard)
+        return partial(self.decoder.score_endings, self.heard)
 
 
 class TransducerListener(Listener):
+    judge = TRANSDUCER
+
     def losses(self, prompt: list[int], tokens: list[int], swaps: Sequence[Swap]) -> np.ndarray:
         joint = self.model.joint_network
         join = lambda frames, states: joint(frames[:, None], states[None], no_projection=True)  # noqa: E731

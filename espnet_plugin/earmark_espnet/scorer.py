@@ -25,6 +25,7 @@ class RewardScorer(BatchScorerInterface):
 
     def __init__(self, rewards: Rewards, eos: int) -> None:
         self.rewards, self.eos = rewards, eos
+        self.dynamic_tokens = 0  # ids past the vocabulary, each of which is a word of its own
 
     def score(self, y: torch.Tensor, state: State, x: torch.Tensor) -> tuple[torch.Tensor, State]:
         scores, states = self.batch_score(y[None], [state], x[None])
@@ -35,13 +36,18 @@ class RewardScorer(BatchScorerInterface):
         if states[0] is None:  # `ys` is the prompt, which earns nothing
             current = rewards.starts(len(ys))
         else:
-            tokens = ys[:, -1]
+            tokens = ys[:, -1].masked_fill(ys[:, -1] >= len(rewards.opens), self.eos)
             taken = torch.cat([arcs.index_select(0, token) for (_, arcs), token in zip(states, tokens, strict=True)])
             current = rewards.follow(torch.stack([earlier for earlier, _ in states]), taken, tokens)
         arcs = rewards.arcs(current)
-        scores = rewards.scores(current, arcs)
+        scores = self.gated(ys, current, arcs, rewards.scores(current, arcs))
         scores[:, self.eos] = rewards.final(current)  # `BatchBeamSearch` never calls `final_score`
+        if self.dynamic_tokens:
+            scores = torch.cat([scores, scores[:, self.eos, None].expand(-1, self.dynamic_tokens)], 1)
         return scores.to(xs.dtype), list(zip(current, arcs, strict=True))
+
+    def gated(self, ys: torch.Tensor, states: torch.Tensor, arcs: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        return scores
 
 
 class BiasingScorer(RewardScorer):

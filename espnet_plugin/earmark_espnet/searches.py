@@ -10,7 +10,9 @@ from typing import Any
 
 import torch
 
+from earmark.errors import EarmarkError
 from earmark.phrases import PhraseList
+from earmark.phrases.prompt import is_echo, prompt_text
 from earmark.search.attachment import Job
 from earmark.search.biaser import Biaser
 from earmark.search.rewards import rewards_of
@@ -59,7 +61,9 @@ class BiasedSearch:
             stop = len(sequence) - (len(sequence) > prompt_length and sequence[-1] == self.model.eos)
             prompt, tokens = sequence[:prompt_length], sequence[prompt_length:stop]
             if rank < self.speech2text.nbest:
-                swaps, changes = biaser.verify(tokens, tokenize, partial(job.listener.losses, prompt, tokens))
+                swaps, changes = biaser.verify(
+                    tokens, tokenize, partial(job.listener.losses, prompt, tokens), job.listener.judge
+                )
                 tokens = apply_swaps(tokens, swaps)
                 hypothesis = _with_tokens(hypothesis, [*prompt, *tokens, *sequence[stop:]]) if swaps else hypothesis
             if not rank:
@@ -82,17 +86,24 @@ class BiasedBeamSearch(BiasedSearch):
         x, lengths = given["x"], given.get("x_lengths")
         rows = [x] if x.dim() == 2 else [row[: None if lengths is None else lengths[i]] for i, row in enumerate(x)]
         jobs = self.take_jobs(len(rows))
-        self._listen(jobs, x, rows)
+        adapted = self.speech2text.adapted if any(job.biaser.phrases for job in jobs) else None
+        self._listen(jobs, x, rows, adapted or getattr(self.model, "decoder", None))
         spots = "decoder" not in search.scorers and any(job.biaser.searches for job in jobs)
         with ExitStack() as stack:
+            scorer = None
             if spots:
                 stack.enter_context(spotting(self.model, x, jobs, [len(row) for row in rows]))
             elif any(job.biaser.searches for job in jobs) and jobs[0].biaser.steers(search.beam_size):
-                stack.enter_context(scoring(search, RewardScorer(rewards_of([j.heeded for j in jobs]), self.model.eos)))
-            if jobs[0].biaser.options.prompt:
-                stack.enter_context(self._prompting(search, jobs))
-            results, prompt_length = self._search(search, partial(forward, **given)), search._primer_length()
-        for job, hypotheses in zip(jobs, [results] if x.dim() == 2 else results, strict=True):
+                scorer = RewardScorer(rewards_of([job.heeded for job in jobs]), self.model.eos)
+            if adapted:
+                biasers = [job.heeded for job in jobs]
+                scorer = stack.enter_context(adapted.searching(search, biasers, self.speech2text.tokenizer, scorer))
+            if scorer:
+                stack.enter_context(scoring(search, scorer))
+            results, prompt_length = self._prompted(search, partial(forward, **given), jobs, batched=x.dim() == 3)
+        for row, (job, hypotheses) in enumerate(zip(jobs, [results] if x.dim() == 2 else results, strict=True)):
+            if adapted:
+                hypotheses[:] = [_with_tokens(each, adapted.written(row, each.yseq.tolist())) for each in hypotheses]
             hypotheses[:] = self.verify(hypotheses, job, _unlisted(job.biaser) if spots else job.heeded, prompt_length)
         return results
 
@@ -110,26 +121,34 @@ class BiasedBeamSearch(BiasedSearch):
         finally:
             search.forward = self
 
-    def _listen(self, jobs: list[Utterance], x: torch.Tensor, rows: list[torch.Tensor]) -> None:
-        heard = self.model.decoder.listen(x) if hasattr(getattr(self.model, "decoder", None), "listen") else None
+    def _listen(self, jobs: list[Utterance], x: torch.Tensor, rows: list[torch.Tensor], decoder: Any) -> None:
+        heard = decoder.listen(x) if hasattr(decoder, "listen") else None
         for i, (job, row) in enumerate(zip(jobs, rows, strict=True)):
             weights = self.speech2text.beam_search.weights
             job.listener = (
-                WhisperListener(self.model, row, heard.only(i)) if heard else Listener(self.model, row, weights)
+                WhisperListener(self.model, row, decoder, heard.only(i))
+                if heard
+                else Listener(self.model, row, weights)
             )
 
-    @contextmanager
-    def _prompting(self, search: Any, jobs: list[Utterance]) -> Iterator[None]:
-        (job,), before = jobs, search.hyp_primer
-        listed = job.heeded.phrases.texts
-        if listed:
-            search.set_hyp_primer(
-                self.speech2text.tokenizer.list_prompt(listed) + search._primers(1, "cpu")[0].tolist()
-            )
-        try:
-            yield
-        finally:
-            search.set_hyp_primer(before)
+    def _prompted(self, search: Any, forward: Any, jobs: list[Utterance], batched: bool) -> tuple[list[Any], int]:
+        """The results and the length of their prompt. An answer that only echoes the list is decoded again without."""
+        options, before = jobs[0].biaser.options, search.hyp_primer
+        if options.prompt or options.context:
+            if len(jobs) > 1:
+                raise EarmarkError("prompts differ in length, and ESPnet cannot batch those: use batch_size 1")
+            biaser, task = jobs[0].heeded, search._primers(1, "cpu")[0].tolist()
+            if text := prompt_text(biaser.phrases, options):
+                primer = self.speech2text.tokenizer.previous_text(text) + task
+                search.set_hyp_primer(primer)
+                try:
+                    results = self._search(search, forward)
+                finally:
+                    search.set_hyp_primer(before)
+                answer = (results[0] if batched else results)[0].yseq[len(primer) :].tolist()
+                if not is_echo(biaser.vocabulary.read(answer).text, text):
+                    return results, len(primer)
+        return self._search(search, forward), search._primer_length()
 
 
 class BiasedOnlineSearch(BiasedSearch):

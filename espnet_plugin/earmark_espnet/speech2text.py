@@ -125,10 +125,11 @@ def attach(
     language = getattr(speech2text, "language", None)
     block = {"language": language, **(biasing or {})} if isinstance(biasing, Mapping | None) else biasing
     listed, settings = read_block(block, phrases, **options)
-    if settings.prompt and not hasattr(speech2text.tokenizer, "list_prompt"):
-        raise EarmarkError("of ESPnet's models, only Whisper takes a list in its prompt: leave the prompt option off")
+    if (settings.prompt or settings.context) and not hasattr(speech2text.tokenizer, "previous_text"):
+        raise EarmarkError("of ESPnet's models, only Whisper takes text in its prompt: leave out prompt and context")
     attachment = Attachment(listed, Vocabulary.of(model_of(speech2text).token_list), settings)
-    detach(speech2text).attachment = attachment
+    adapted = _adapted_decoder(speech2text, settings.adapter)
+    detach(speech2text).attachment, speech2text.adapted = attachment, adapted
     if transducer:
         transducer.search_algorithm = BiasedTransducerSearch(speech2text)
     else:
@@ -142,7 +143,7 @@ def detach(speech2text: Any) -> Any:
     """The stock `Speech2Text` again."""
     if isinstance(speech2text, BiasedSpeech2Text):
         unmix(speech2text)
-        del speech2text.attachment
+        del speech2text.attachment, speech2text.adapted
         if transducer := getattr(speech2text, "beam_search_transducer", None):
             transducer.search_algorithm = transducer.search_algorithm.stock
         else:
@@ -157,6 +158,14 @@ def load_speech2text(biasing: Mapping[str, Any] | None = None, whisper: str | No
     from earmark_espnet.whisper import WhisperSpeech2Text  # also registers Whisper for the model's own config
 
     return attach(WhisperSpeech2Text(whisper, **arguments) if whisper else Speech2Text(**arguments), biasing=biasing)
+
+
+def _adapted_decoder(speech2text: Any, adapter: str | None) -> Any:
+    if adapter is None:
+        return None
+    from earmark_espnet.adapters import load_adapter
+
+    return load_adapter(adapter, getattr(model_of(speech2text), "decoder", None))
 
 
 def _respell(result: Any, job: Job) -> Any:

@@ -12,11 +12,13 @@ from earmark.errors import EarmarkError
 from earmark.models import kind_of
 from earmark.phrases import PhraseList
 from earmark.search.alignment import token_spans
+from earmark.search.biaser import Biaser
 from earmark.transcript import Transcript
 from earmark_nemo import attach, from_huggingface, restore_from
 from earmark_nemo.construction import finishing
 from earmark_nemo.decoding import BiasedCTC, BiasedTransducer, current_decoding
 from earmark_nemo.hypotheses import as_list
+from earmark_nemo.tokens import tokens_of
 
 WINDOW = 30.0  # seconds; the models were trained on utterances of 20 to 40 s
 SHORTEST = 1.0  # NeMo pads anything shorter on both sides, which would shift its times
@@ -29,11 +31,22 @@ class NemoBackend:
 
     def __init__(self, model: Any, prompt: dict[str, str]) -> None:
         self.model, self.prompt, self.sample_rate = model, prompt, model.preprocessor._sample_rate
+        self.attachment, self.encoder, self.tokens = model.attachment, model.encoder, tokens_of(model.decoding)
+        self.blank = getattr(model.decoding, "blank_id", None)
+
+    @torch.inference_mode()
+    def shortlist(self, samples: np.ndarray, phrases: PhraseList) -> list[int]:
+        if not hasattr(self.model, "ctc_decoder") and not isinstance(self.model.decoding, BiasedCTC):
+            raise EarmarkError("a shortlist needs a model with a CTC head, or Qwen3-Omni")
+        with self.attachment.call(phrases):
+            log_probs = self._log_probs(self._forward(self._padded(samples))[0])[0].float().cpu().numpy()
+        return Biaser(phrases, self.attachment.vocabulary, self.attachment.options).shortlist(
+            log_probs, log_probs.shape[1] - 1
+        )
 
     def transcribe(self, samples: np.ndarray, phrases: PhraseList) -> Transcript:
-        padded = np.pad(samples, (0, max(round(SHORTEST * self.sample_rate) - len(samples), 0)))
         with self.model.attachment.call(phrases) as call:
-            result = self._decode(torch.from_numpy(padded))
+            result = self._decode(self._padded(samples))
         (job,) = call.done
         decoding = current_decoding(self.model)
         tokens, frames = self._tokens(decoding, result[0] if isinstance(result, list) else result)
@@ -49,14 +62,20 @@ class NemoBackend:
         decoding = current_decoding(self.model)
         if not isinstance(decoding, BiasedCTC | BiasedTransducer):
             return self.model.transcribe([wave], return_hypotheses=True, verbose=False, **self.prompt)[0]
-        signal = wave[None].to(self.model.device)
-        output, lengths, *_ = self.model(
-            input_signal=signal, input_signal_length=torch.tensor([len(wave)]).to(signal.device)
-        )
+        output, lengths = self._forward(wave)
         if isinstance(decoding, BiasedTransducer):
             return decoding.rnnt_decoder_predictions_tensor(output, lengths, return_hypotheses=True)[0]
-        log_probs = self.model.ctc_decoder(encoder_output=output) if hasattr(self.model, "ctc_decoder") else output
-        return decoding.ctc_decoder_predictions_tensor(log_probs, lengths, return_hypotheses=True)[0]
+        return decoding.ctc_decoder_predictions_tensor(self._log_probs(output), lengths, return_hypotheses=True)[0]
+
+    def _padded(self, samples: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(np.pad(samples, (0, max(round(SHORTEST * self.sample_rate) - len(samples), 0))))
+
+    def _forward(self, wave: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        signal, length = wave[None].to(self.model.device), torch.tensor([len(wave)], device=self.model.device)
+        return self.model(input_signal=signal, input_signal_length=length)[:2]
+
+    def _log_probs(self, output: torch.Tensor) -> torch.Tensor:
+        return self.model.ctc_decoder(encoder_output=output) if hasattr(self.model, "ctc_decoder") else output
 
     @staticmethod
     def _tokens(decoding: Any, hypothesis: Any) -> tuple[list[int], np.ndarray | None]:

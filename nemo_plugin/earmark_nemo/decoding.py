@@ -89,7 +89,7 @@ class BiasedCTC(BiasedDecoding):
 
 
 class BiasedTransducer(BiasedDecoding):
-    """Greedy search cannot take a reward back, so it gets none: the verifier corrects what it wrote."""
+    """What the search wrote is corrected afterward. Rewards in its beam add little to that, and much time."""
 
     strategies = ("greedy_batch", "greedy", "malsd_batch", "maes_batch")
 
@@ -115,7 +115,7 @@ class BiasedTransducer(BiasedDecoding):
 
     def _search(self, jobs: list[Job], verifier: TransducerVerifier, **arguments: Any) -> list[Any]:
         biasers = [job.biaser for job in jobs]
-        steers = self.cfg.strategy == "malsd_batch" and biasers[0].steers(self.decoding.beam_size)
+        steers = self.cfg.strategy == "malsd_batch" and biasers[0].steers(beam=1)
         (results,) = (fusion.steer_transducer(self.decoding, biasers) if steers else self.decoding)(**arguments)
         if (
             self.preserve_frame_confidence
@@ -195,7 +195,7 @@ def current_decoding(model: Any) -> Any:
 def bias_decodings(model: Any, attachment: Attachment) -> None:
     for decoding in decodings_of(model):
         mix(decoding, _mixin_for(decoding))
-        decoding.attachment = attachment
+        decoding.attachment, decoding.ctc_head = attachment, getattr(model, "ctc_decoder", None)
 
 
 def check_strategy(decoding: Any) -> None:

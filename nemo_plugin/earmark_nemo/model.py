@@ -81,8 +81,8 @@ def attach(model: ASRModel, phrases: Phrases = None, **options: Any) -> ASRModel
     listed, settings = read_block(
         OmegaConf.to_object(block) if OmegaConf.is_config(block) else block, phrases, **options
     )
-    if settings.prompt:
-        raise EarmarkError("NeMo's models take no list in their prompt: leave the prompt option off")
+    if settings.prompt or settings.context:
+        raise EarmarkError("NeMo's models take no text in their prompt: leave out the options prompt and context")
     check_strategy(current_decoding(model))
     model.attachment = Attachment(listed, vocabulary_of(decodings[0]), settings)
     mix(model, BiasedModel)
@@ -94,5 +94,6 @@ def detach(model: ASRModel) -> ASRModel:
     """The stock model again."""
     for target in (*decodings_of(model), model):
         unmix(target)
-        vars(target).pop("attachment", None)
+        for name in ("attachment", "ctc_head"):
+            vars(target).pop(name, None)
     return model

@@ -8,13 +8,17 @@ from earmark.search.vocabulary import Vocabulary
 BLANK = "<blank>"
 
 
-def vocabulary_of(decoding: Any) -> Vocabulary:
+def tokens_of(decoding: Any) -> list[str]:
     """With the blank after the last token. Canary has none, and pads its output layer instead."""
     if not hasattr(decoding, "tokenizer"):
-        return Vocabulary.of([*decoding.labels_map.values(), BLANK])
+        return [*decoding.labels_map.values(), BLANK]
     tokens = decoding.tokenizer.ids_to_tokens(list(range(decoding.tokenizer.vocab_size)))
     size = decoding.log_softmax_module.mlp.last_linear_layer.out_features if is_attention(decoding) else len(tokens) + 1
-    return Vocabulary.of(tokens + [BLANK] * (size - len(tokens)))
+    return tokens + [BLANK] * (size - len(tokens))
+
+
+def vocabulary_of(decoding: Any) -> Vocabulary:
+    return Vocabulary.of(tokens_of(decoding))
 
 
 def is_attention(decoding: Any) -> bool:

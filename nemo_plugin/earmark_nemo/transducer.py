@@ -3,14 +3,16 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from nemo.collections.asr.parts.utils.rnnt_utils import Hypothesis
 
 from earmark.errors import EarmarkError
 from earmark.search.biaser import Biaser, Change
+from earmark.search.constants import TRANSDUCER
 from earmark.search.streams import settled_tokens
 from earmark.search.swaps import Swap
 from earmark.search.transducer import Transducer, transducer_losses
@@ -39,6 +41,19 @@ class TransducerVerifier:
         self.states: list[Any] = [getattr(hypothesis, "dec_state", None) for hypothesis in self.resumed or ()]
 
     def verify(self, row: int, hypothesis: Hypothesis, biaser: Biaser) -> tuple[list[Swap], list[Change]]:
+        """By a hybrid model's CTC head, which finds more for less work, and otherwise by the joint."""
+        if not self.resumed and self.log_probs is not None:
+            log_probs = self.log_probs[row, : self.lengths[row]]
+            if (made := biaser.correct(as_list(hypothesis.y_sequence), log_probs, self.decoding.blank_id)) is not None:
+                return made
+        return self._ask_joint(row, hypothesis, biaser)
+
+    @cached_property
+    def log_probs(self) -> np.ndarray | None:
+        head = self.decoding.ctc_head
+        return None if head is None else head(encoder_output=self.encoded).float().cpu().numpy()
+
+    def _ask_joint(self, row: int, hypothesis: Hypothesis, biaser: Biaser) -> tuple[list[Swap], list[Change]]:
         decoder, joint = self.decoding.decoding.decoder, self.decoding.decoding.joint
         model = Transducer(
             predict=lambda tokens: joint.project_prednet(decoder.predict(tokens, add_sos=True)[0]),
@@ -56,7 +71,9 @@ class TransducerVerifier:
         times = [min(frame - first_frame, len(encoded) - 1) for frame in frames[settled:]]
         with evaluating(decoder, joint):
             losses = partial(transducer_losses, model, encoded, tail, times)
-            swaps, changes = biaser.verify(tail, tokenizer_of(self.decoding, biaser.vocabulary, tokens), losses)
+            swaps, changes = biaser.verify(
+                tail, tokenizer_of(self.decoding, biaser.vocabulary, tokens), losses, TRANSDUCER
+            )
         if settled:  # changes count their words from the start of the tail
             changes = [change._replace(first=-1) for change in changes]
         moved = [swap._replace(start=swap.start + settled, stop=swap.stop + settled) for swap in swaps]

@@ -27,6 +27,8 @@ def add_model(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument("--model", required=required, help="a NeMo, ESPnet or Hugging Face name, file or folder")
     parser.add_argument("--beam", type=int, default=5, metavar="N", help="of attention decoders (default: 5)")
     parser.add_argument("--language", metavar="L", help="a code such as de; by default the model's own choice")
+    parser.add_argument("--adapter", metavar="DIR", help="a trained adapter's folder or Hugging Face name")
+    parser.add_argument("--shortlist-model", metavar="M", help="filters the list for a prompt or an adapter")
     parser.add_argument("--strength", type=float, metavar="S", help="multiplies every reward (default: 1)")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any other option")
     parser.add_argument("--device", help="such as cpu or cuda:1; by default a GPU if there is one")
@@ -51,15 +53,18 @@ def parse_setting(setting: str) -> tuple[str, Any]:
     if not equals:
         raise EarmarkError(f'a setting is KEY=VALUE, not "{setting}"')
     try:
-        return key, json.loads(value.lower())
+        return key, value if getattr(Options, key, 0) is None else json.loads(value.lower())
     except ValueError:
         return key, value
 
 
-def load_model(arguments: argparse.Namespace, phrases: PhraseList | None = None, **changes: Any) -> "Recognizer":
+def load_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Those of `earmark.load`."""
+    names = ("model", "beam", "device", "shortlist_model", "verbose")
+    return {**{name: getattr(arguments, name) for name in names}, **read_options(arguments)}
+
+
+def load_model(arguments: argparse.Namespace, phrases: PhraseList | None = None) -> "Recognizer":
     from earmark.recognizer import load
 
-    options = {**read_options(arguments), **changes}
-    return load(
-        arguments.model, phrases, beam=arguments.beam, device=arguments.device, verbose=arguments.verbose, **options
-    )
+    return load(phrases=phrases, **load_arguments(arguments))

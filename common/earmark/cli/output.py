@@ -47,10 +47,15 @@ class Journal:
 
 
 def write_rows(
-    rows: Sequence[Row], compute: Callable[[Row], str], output: Path | None, stdout: TextIO, settings: Any
+    rows: Sequence[Row],
+    compute: Callable[[Row], str],
+    output: Path | None,
+    stdout: TextIO,
+    settings: Any,
+    results: list[str] | None = None,
 ) -> int:
-    """Write each row's result, and name those that fail. Returns the exit status."""
-    journal, results, failures = Journal(output, settings), [], 0
+    """Write each row's result, also to `results`, and name those that fail. Returns the exit status."""
+    journal, results, failures = Journal(output, settings), [] if results is None else results, 0
     for row in progress(rows, len(rows)):
         try:
             result = journal.result(row, compute)
@@ -58,7 +63,9 @@ def write_rows(
             tell(str(row.error(error)))
             failures += 1
             continue
-        results.append(f"{result}\n") if output else print(result, file=stdout, flush=True)
+        results.append(f"{result}\n")
+        if not output:
+            print(result, file=stdout, flush=True)
     if output and (results or not failures):
         output.write_text("".join(results), "utf-8", errors="backslashreplace")
     if journal.path and not failures:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from earmark.cli.arguments import add_model, add_phrases, load_model, read_options, read_phrases
+from earmark.cli.arguments import add_model, add_phrases, load_arguments, load_model, read_phrases
 from earmark.cli.output import refuse_overwrite, write_rows
 from earmark.errors import EarmarkError
 from earmark.manifest import Row, read_manifest
@@ -40,9 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
         return {"text": str, "srt": to_srt, "vtt": to_vtt}[form](transcript)  # type: ignore[operator]
 
     settings = [
-        arguments.model,
-        arguments.beam,
-        read_options(arguments),
+        load_arguments(arguments),
         form,
         phrases.texts,
         list(phrases.details.items()),

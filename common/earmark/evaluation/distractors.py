@@ -14,7 +14,7 @@ class ListBuilder:
         self.pool = sorted({phrase.casefold(): phrase for phrase in sorted(pool)}.values())
         self.seed = seed
 
-    def build(self, text: str, keywords: Sequence[str], distractors: int) -> list[str]:
+    def build(self, text: str, keywords: Sequence[str], distractors: int, at_most: bool = False) -> list[str]:
         """The keywords and that many phrases which are not spoken, sorted so that their place tells nothing."""
         spoken = f" {' '.join(split_words(' '.join([text, *keywords])))} "
         draw = random.Random(f"{self.seed} {text}")
@@ -27,6 +27,6 @@ class ListBuilder:
             phrase, moved[j] = self.pool[moved.get(j, j)], moved.get(i, i)
             if f" {' '.join(split_words(phrase))} " not in spoken:
                 drawn.append(phrase)
-        if len(drawn) < distractors:
+        if len(drawn) < distractors and not at_most:
             raise EarmarkError(f"{distractors} distractors were asked for, and the pool has {len(drawn)} to give")
         return sorted({*keywords, *drawn})

@@ -120,3 +120,12 @@ def wrong_words(said: Words, heard: Words) -> tuple[set[int], set[int], set[int]
         if chunk.type == "insert":
             inserted.update(range(chunk.hyp_start_idx, chunk.hyp_end_idx))
     return wrong_said, wrong_heard, inserted
+
+
+def shortlist_figures(rows: Sequence[tuple[Sequence[str], Sequence[str]]]) -> dict[str, float]:
+    """From each row's keywords and the phrases kept for it: recall and precision in percent, and the mean kept."""
+    pairs = [(PhraseSet(keywords).phrases, PhraseSet(kept).phrases) for keywords, kept in rows]
+    right, spoken, kept = (
+        sum(counts) for counts in zip(*((len(a & b), len(a), len(b)) for a, b in pairs), strict=True)
+    )
+    return {"recall": 100 * right / max(spoken, 1), "precision": 100 * right / max(kept, 1), "kept": kept / len(rows)}

@@ -44,6 +44,17 @@ class PhraseList:
         """Read a list file. By default its suffix tells the format."""
         return cls(read_phrases(Path(path), format))
 
+    @property
+    def shown(self) -> "PhraseList":
+        """What a prompt or an adapter gets. The search takes the whole list, since its size is evidence."""
+        return vars(self).get("_shortlist", self)
+
+    def shortlisted(self, numbers: Iterable[int]) -> "PhraseList":
+        """The same list, of which only these entries are `shown`."""
+        narrowed = object.__new__(PhraseList)
+        vars(narrowed).update(vars(self), _shortlist=PhraseList([self.details.get(i, self.texts[i]) for i in numbers]))
+        return narrowed
+
     def entries(self) -> Iterator[str | Phrase]:
         """Each entry in the form in which it was given."""
         return (self.details.get(i, text) for i, text in enumerate(self.texts))

@@ -55,6 +55,11 @@ def derive_forms(texts: Sequence[str], language: str) -> list[tuple[int, str]]:
     return [(i, form) for i, text in enumerate(texts) if _SPECIAL.search(text) for form in spoken_forms(text, language)]
 
 
+def casings(form: str) -> list[str]:
+    """How a cased model might write a form: as the user did, and as a name."""
+    return list(dict.fromkeys([form, " ".join(word.capitalize() for word in form.split())]))
+
+
 def spoken_forms(text: str, language: str = "en") -> list[str]:
     """The forms of a text other than itself. One form reads all its numbers alike, and all its capitals."""
     pieces, english = _PIECE.findall(text), language == "en"

@@ -11,16 +11,21 @@ from earmark.errors import UnspellableWarning
 from earmark.options import Options
 from earmark.phrases import PhraseList
 from earmark.phrases.folding import find_words, split_possessives
-from earmark.search.alignment import realign
+from earmark.search.alignment import force_align, realign
+from earmark.search.constants import VERIFIER
 from earmark.search.draft import Draft, Edit
 from earmark.search.index import Index
+from earmark.search.judge import Weights
+from earmark.search.probe import PROBE
 from earmark.search.respell import Respelled, find_phrases
+from earmark.search.shortlist import shortlist
 from earmark.search.spotter import Posteriors, spot
 from earmark.search.swaps import Swap
 from earmark.search.verifier import Losses, Tokenize, verify
 from earmark.search.vocabulary import SPECIAL, Vocabulary
 from earmark.transcript import Match, TimedWord, Transcript
 
+MAX_CELLS = 50_000_000  # tokens by frames in one alignment: about a quarter of an hour of speech
 MAX_NAMED = 5  # unspellable phrases in a warning
 
 
@@ -55,23 +60,38 @@ class Biaser:
         if not self.searches:
             return None, []
         posteriors = Posteriors(log_probs, self.vocabulary, blank)
-        draft = Draft(posteriors.reading, self.index)
-        made = [
-            (edit, swap) for edit in spot(posteriors, draft, self.options.strength) if (swap := self._swap(draft, edit))
-        ]
-        if not made:
+        swaps, changes = self._spot(posteriors)
+        if not swaps:
             return None, []
-        swaps, changes = self._record(draft, posteriors.tokens, made)
         certainty = [change.confidence for change in changes]
         rewritten = realign(posteriors.log_probs, blank, posteriors.tokens, posteriors.spans, swaps, certainty)
         return rewritten, [] if rewritten is None else changes
 
-    def verify(self, tokens: list[int], tokenize: Tokenize, losses: Losses) -> tuple[list[Swap], list[Change]]:
+    def correct(self, tokens: list[int], log_probs: np.ndarray, blank: int) -> tuple[list[Swap], list[Change]] | None:
+        """The spotter's swaps for another head's hypothesis, or None if the CTC head's frames cannot be lined up."""
+        if not (self.searches and self.options.verify):
+            return [], []
+        path = (
+            force_align(log_probs, np.array(tokens, np.int64), blank)
+            if len(tokens) * len(log_probs) < MAX_CELLS
+            else []
+        )
+        return self._spot(Posteriors(log_probs, self.vocabulary, blank, np.asarray(path))) if len(path) else None
+
+    def verify(
+        self, tokens: list[int], tokenize: Tokenize, losses: Losses, weights: Weights = VERIFIER
+    ) -> tuple[list[Swap], list[Change]]:
         """The swaps that put phrases into a decoder's hypothesis."""
         if not (self.searches and self.options.verify):
             return [], []
         draft = Draft(self.vocabulary.read(tokens), self.index)
-        return self._record(draft, tokens, verify(draft, tokenize, losses, self.options.strength))
+        if probe := PROBE.get():
+            probe.in_decoder(draft, tokenize, losses, weights, self.options.strength)
+        return self._record(draft, verify(draft, tokenize, losses, weights, self.options.strength))
+
+    def shortlist(self, log_probs: np.ndarray, blank: int) -> list[int]:
+        """The phrases that a CTC model's output might hold, by their numbers in the list."""
+        return shortlist(Posteriors(log_probs, self.vocabulary, blank), self.index)
 
     def respell(self, text: str, changes: Sequence[Change] = ()) -> Respelled:
         words = split_possessives(find_words(SPECIAL.sub(lambda token: " " * len(token.group()), text)))
@@ -99,15 +119,20 @@ class Biaser:
         words = [TimedWord(part.new, starts[part.first], ends[part.stop - 1]) for part in respelled.parts()]
         return Transcript(respelled.text, tuple(matches), tuple(words))
 
+    def _spot(self, posteriors: Posteriors) -> tuple[list[Swap], list[Change]]:
+        draft = Draft(posteriors.reading, self.index)
+        if probe := PROBE.get():
+            probe.in_posteriors(posteriors, draft, self.options.strength)
+        edits = spot(posteriors, draft, self.options.strength)
+        return self._record(draft, [(edit, swap) for edit in edits if (swap := self._swap(draft, edit))])
+
     def _swap(self, draft: Draft, edit: Edit) -> Swap | None:
         start, stop, before, after = draft.tokens_around(edit.first, edit.stop)
         forms = (self.index.forms[edit.form], self.index.keys[edit.form])
         tokens = next(filter(None, (self.vocabulary.spell(before + form + after) for form in forms)), None)
         return Swap(start, stop, tokens) if tokens else None
 
-    def _record(
-        self, draft: Draft, tokens: list[int], made: list[tuple[Edit, Swap]]
-    ) -> tuple[list[Swap], list[Change]]:
+    def _record(self, draft: Draft, made: list[tuple[Edit, Swap]]) -> tuple[list[Swap], list[Change]]:
         swaps: list[Swap] = []
         changes, shift = [], 0
         for edit, swap in made:

@@ -47,7 +47,9 @@ FIELDS = {name: i for i, name in enumerate(Weights._fields)}
 COSTS = FIELDS["distance"]
 
 
-def describe(draft: Draft, candidates: Candidates, losses: np.ndarray | None = None) -> tuple[Candidates, np.ndarray]:
+def describe(
+    draft: Draft, candidates: Candidates, losses: np.ndarray | None = None, any_sound: bool = False
+) -> tuple[Candidates, np.ndarray]:
     """The candidates that may be made at all, and their features."""
     index, count = draft.index, len(candidates.form)
     keys = [index.keys[form] for form in candidates.form.tolist()]
@@ -82,7 +84,7 @@ def describe(draft: Draft, candidates: Candidates, losses: np.ndarray | None = N
     if losses is not None:
         set_losses(features, losses)
     longer = np.maximum(said[1] - said[0], heard[1] - heard[0])
-    allowed = draft.whole[candidates.first] & (distance <= MAX_DISTANCE + MAX_DISTANCE_PER_SOUND * longer)
+    allowed = draft.whole[candidates.first] & (any_sound | (distance <= MAX_DISTANCE + MAX_DISTANCE_PER_SOUND * longer))
     return candidates.only(allowed), features[allowed]
 
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.phrases.rarity import UNSEEN, UNSEEN_PER_CHARACTER, frequencies
-from earmark.search.automaton import Arcs, Links
+from earmark.search.automaton import Arcs, Links, link
 from earmark.search.index import Index
 from earmark.search.kernels import kernel
 from earmark.search.trie import NONE, ROOT, SPACE, Trie, build_trie_from_lines, step
 
 # Chosen on LibriSpeech dev-other with whisper-tiny.en.
 SCALE, OFFSET = 0.6, 1.5
-CROWDING = 0.8  # nats off every reward for each e-fold past 100 phrases, as more of them then fit by chance
+CROWDING = 1.0  # nats off every reward for each e-fold past 100 phrases, as more of them then fit by chance
 MAX_REWARD = 12.0  # nats. Word frequencies, multiplied, overrate the rarity of a long phrase.
 FLAT_REWARD = 3.0  # nats a token, as in the K-step paper
 
@@ -36,6 +36,16 @@ def by_rarity(index: Index, links: Links) -> Potentials:
     with np.errstate(divide="ignore"):
         reward, advance = (np.clip(SCALE * (np.log(mass) - general) + offset, 0, MAX_REWARD) for mass in (own, below))
     return _over_states(reward, advance, links)
+
+
+def phrase_rewards(index: Index) -> np.ndarray:
+    """What each phrase earns as it is written."""
+    reward, ends = by_rarity(index, link(index.trie)).reward, np.flatnonzero(index.trie.key != NONE)
+    of_form = np.zeros(len(index.forms))
+    of_form[index.trie.key[ends]] = reward[ends]
+    for best, twins in index.twins.items():
+        of_form[twins] = of_form[best]
+    return of_form[: len(index.texts)]
 
 
 def flat(index: Index, links: Links, arcs: Arcs) -> Potentials:

@@ -90,19 +90,18 @@ class Rewards:
 
     def arcs(self, states: torch.Tensor) -> torch.Tensor:
         """The arc that each token would take: (hypotheses,) -> (hypotheses, vocab)."""
-        tables, chain = self.tables, [_node(states)]
+        tables, chain = self.tables, [node_of(states)]
         while len(chain) < self.hops:
-            chain.append(tables.fallback[chain[-1]])
+            chain.append(tables.fallback[chain[-1]].long())
         arcs = tables.dense[chain[0], None] + self.spellings
         for nodes in reversed(chain):
-            own = (tables.first[nodes, None] + self.slots).clamp_(max=len(tables.spelling) - 1)
-            padding = self.slots >= tables.degree[nodes, None]
-            arcs.scatter_(1, tables.spelling[own].long().masked_fill_(padding, len(self.spellings) - 1), own)
+            own, spellings = self._own(nodes)
+            arcs.scatter_(1, spellings, own)
         return arcs.gather(1, self.of_token.expand(len(arcs), -1))
 
     def scores(self, states: torch.Tensor, arcs: torch.Tensor) -> torch.Tensor:
         """What each token would earn, (hypotheses, vocab)."""
-        tables, nodes = self.tables, _node(states)[:, None]
+        tables, nodes = self.tables, node_of(states)[:, None]
         values = tables.value.take(arcs)
         if not self.refund:
             own = (arcs >= tables.first[nodes]) & (arcs < tables.first[nodes] + tables.degree[nodes])
@@ -118,19 +117,38 @@ class Rewards:
     def follow(self, states: torch.Tensor, arcs: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
         """The states after tokens and their arcs. The three broadcast."""
         tables, level, paid = self.tables, _field(states, _LEVEL), states >> _SET
-        mark = tables.mark[arcs] | tables.closing_mark[_node(states)] * self.opens[tokens].int()
+        mark = tables.mark[arcs] | tables.closing_mark[node_of(states)] * self.opens[tokens].int()
         raised = level + (mark != 0) * torch.where(mark & paid != 0, LEVELS_FOR_REPEAT, LEVELS_FOR_NEW)
         return tables.target[arcs] | level << _PAID_AT | raised.clamp(max=LAST_LEVEL) << _LEVEL | (paid | mark) << _SET
 
+    def own_arcs(self, states: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
+        """The arcs by which (hypotheses, some) tokens stay in the phrase that each state has begun, or NONE."""
+        own, spellings = self._own(node_of(states))
+        found, slots = (spellings[:, None] == self.of_token[tokens][..., None]).max(-1)
+        return torch.where(found, own.gather(1, slots), NONE)
+
+    def is_complete(self, states: torch.Tensor) -> torch.Tensor:
+        """Whether a boundary would now complete a phrase."""
+        return self.tables.closing_reward[node_of(states)] > 0
+
+    def is_within(self, states: torch.Tensor) -> torch.Tensor:
+        return self.tables.advance[node_of(states)] > 0
+
+    def _own(self, nodes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each node's own arcs and their spellings, padded with a spelling that no token has."""
+        own = (self.tables.first[nodes, None] + self.slots).clamp_(max=len(self.tables.spelling) - 1)
+        padding = self.slots >= self.tables.degree[nodes, None]
+        return own, self.tables.spelling[own].long().masked_fill_(padding, len(self.spellings) - 1)
+
     def _closing(self, states: torch.Tensor) -> torch.Tensor:
-        reward, mark = self.tables.closing_reward[_node(states)], self.tables.closing_mark[_node(states)]
+        reward, mark = self.tables.closing_reward[node_of(states)], self.tables.closing_mark[node_of(states)]
         return reward * (mark & states >> _SET == 0) if self.once else reward
 
     def _scale(self, states: torch.Tensor, position: int) -> torch.Tensor:
         return self.scales[_field(states, position)]
 
     def _advanced(self, states: torch.Tensor) -> torch.Tensor:
-        return self.tables.advance[_node(states)] * self._scale(states, _PAID_AT)
+        return self.tables.advance[node_of(states)] * self._scale(states, _PAID_AT)
 
 
 def rewards_of(biasers: Sequence[Biaser]) -> Rewards:
@@ -141,7 +159,7 @@ def rewards_of(biasers: Sequence[Biaser]) -> Rewards:
     return Rewards([biaser.index for biaser in biasers], biasers[0].vocabulary, options, once=options.verify)
 
 
-def _node(states: torch.Tensor) -> torch.Tensor:
+def node_of(states: torch.Tensor) -> torch.Tensor:
     return states & (2**NODE_BITS - 1)
 
 
@@ -171,7 +189,7 @@ def _compile(index: Index, vocabulary: Vocabulary, kind: str) -> _Automaton:
         *(advance, reward[links.closing], marks[links.closing]),
         *(arcs.spelling, arcs.target, reward[arcs.completed] + advance[arcs.target], marks[arcs.completed]),
     )
-    return _Automaton(_Tables(*map(torch.from_numpy, tables)), hops, int(degree.max()))
+    return _Automaton(_Tables(*map(torch.from_numpy, tables)), hops, int(degree.max(initial=1)))
 
 
 def _concatenate(parts: Sequence[_Tables]) -> tuple[_Tables, list[int]]:

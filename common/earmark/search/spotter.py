@@ -18,17 +18,19 @@ TYPICAL_RARITY, DISTANCE_PER_ROOT = 16.0, 0.5  # of a phrase that wins, and its 
 # A token's deficit against its frame's best counts to the power of 1.5, about this pivot: on dev-other, one frame
 # that rules a letter out says more than several that merely doubt it.
 PIVOT = np.float32(10)
-OWN_LOSS = 8.0  # alignments of the greedy words that lose more add nothing to their sum
+OWN_LOSS = 8.0  # the most that a word of the draft is taken to lose itself
 MAX_JOIN_LOSS = 12.0  # also the loss of a boundary that the vocabulary cannot drop
 
 
 class Posteriors:
-    """A CTC model's (frames, vocab) log-probabilities, and the words on their greedy path."""
+    """A CTC model's (frames, vocab) log-probabilities, and the words on a path through them: by default the best."""
 
-    def __init__(self, log_probs: np.ndarray, vocabulary: Vocabulary, blank: int) -> None:
+    def __init__(
+        self, log_probs: np.ndarray, vocabulary: Vocabulary, blank: int, path: np.ndarray | None = None
+    ) -> None:
         self.log_probs, self.vocabulary, self.blank = np.ascontiguousarray(log_probs, np.float32), vocabulary, blank
-        self.path = self.log_probs.argmax(1)
-        self.best = self.log_probs[np.arange(len(self.path)), self.path]
+        greedy = self.log_probs.argmax(1)
+        self.path, self.best = greedy if path is None else path, self.log_probs[np.arange(len(greedy)), greedy]
         self.spans = token_spans(self.path, blank)
         self.tokens: list[int] = self.path[self.spans[:, 0]].tolist()
         self.reading = vocabulary.read(self.tokens)
@@ -75,31 +77,34 @@ def budgets(posteriors: Posteriors, draft: Draft, strength: float) -> np.ndarray
     characters, joins = draft.total_characters, posteriors.total_join_loss
     replaced = draft.total_rarity[stop] - draft.total_rarity[first]
     written_words = np.minimum(stop - first, index.max_words)
+    anchored = replaced * (written_words - 1) / (stop - first)
     reward = (
-        weights.constant + weights.share * index.best_share + weights.support
-        + weights.replaced_rarity * replaced
+        weights.constant + weights.share * index.best_share + weights.support + weights.rarity * TYPICAL_RARITY
+        + weights.replaced_rarity * (replaced - anchored) + weights.anchors * np.sqrt(anchored)
         + (weights.length + weights.replaced_length) * np.log(characters[stop] - characters[first] + 1)
-        + weights.rarity * np.maximum(TYPICAL_RARITY, replaced * (written_words - 1) / (stop - first))
     )  # fmt: skip
-    joined = np.sqrt(
-        (joins[stop] - joins[first + 1]) * (stop - first - written_words) / np.maximum(stop - first - 1, 1)
-    )
-    afforded = (strength * reward - weights.joined * joined).max(0) / (
-        weights.root_loss + DISTANCE_PER_ROOT * weights.distance
-    )
+    dropped = (stop - first - written_words) / np.maximum(stop - first - 1, 1)
+    left = (strength * reward - weights.joined * np.sqrt(dropped * (joins[stop] - joins[first + 1]))).max(0)
+    afforded = left / (weights.root_loss + DISTANCE_PER_ROOT * weights.distance)
     return np.clip((np.maximum(afforded, 0) + 1) ** 2 - 1, MIN_LOSS, MAX_LOSS - LOSS_PER_CROWDING * index.crowding)
 
 
-def propose(posteriors: Posteriors, draft: Draft, max_losses: np.ndarray) -> tuple[Candidates, np.ndarray]:
+def propose(
+    posteriors: Posteriors, draft: Draft, max_losses: np.ndarray, any_sound: bool = False
+) -> tuple[Candidates, np.ndarray]:
     """The phrases that fit within a loss for each first word, and their features."""
-    frames, (starts, stops) = posteriors.frames, posteriors.windows
-    found = find_spellings(draft.index.trie, frames, starts, stops, draft.max_words, max_losses)
-    candidates, keys = (
-        Candidates(*found[:, :3].T.astype(np.int64)),
-        [key.encode(errors="replace") for key in draft.keys],
-    )
-    own = running_total(np.minimum(spelling_costs(frames, *pack(keys), starts, stops, OWN_LOSS), 0))
-    candidates, features = judge.describe(draft, candidates, found[:, 3] - own[candidates.stop] + own[candidates.first])
+    found = find_spellings(draft.index.trie, posteriors.frames, *posteriors.windows, draft.max_words, max_losses)
+    return describe(posteriors, draft, Candidates(*found[:, :3].T.astype(np.int64)), found[:, 3], any_sound)
+
+
+def describe(
+    posteriors: Posteriors, draft: Draft, candidates: Candidates, costs: np.ndarray, any_sound: bool
+) -> tuple[Candidates, np.ndarray]:
+    """The judge's features, with those that only CTC has."""
+    (starts, stops), keys = posteriors.windows, pack([key.encode(errors="replace") for key in draft.keys])
+    own = running_total(spelling_costs(posteriors.frames, *keys, starts, stops, OWN_LOSS))
+    losses = costs - own[candidates.stop] + own[candidates.first]
+    candidates, features = judge.describe(draft, candidates, losses, any_sound)
 
     (first, stop, _), joins, doubt = candidates, posteriors.total_join_loss, running_total(-posteriors.best)
     dropped = features[:, judge.FIELDS["extra_words"]] / np.maximum(stop - first - 1, 1)

@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from earmark.phrases.sounds import GAP_COSTS, SWAP_COSTS
+from earmark.phrases.spoken import casings
 from earmark.search import judge
-from earmark.search.constants import PROPOSER, VERIFIER
+from earmark.search.constants import PROPOSER
 from earmark.search.draft import Candidates, Draft, Edit
 from earmark.search.soundalike import find_soundalikes
 from earmark.search.swaps import Swap
@@ -26,13 +27,15 @@ Tokenize = Callable[[str], list[int] | None]  # a text as the model would write 
 Losses = Callable[[Sequence[Swap]], Sequence[float] | np.ndarray]  # of log-probability, by each swap alone
 
 
-def verify(draft: Draft, tokenize: Tokenize, losses: Losses, strength: float = 1.0) -> list[tuple[Edit, Swap]]:
+def verify(
+    draft: Draft, tokenize: Tokenize, losses: Losses, weights: judge.Weights, strength: float
+) -> list[tuple[Edit, Swap]]:
     """The edits to make, in order, each with its tokens."""
     if not len(draft):
         return []
     candidates, features = propose(draft, strength)
     swaps = check(draft, candidates, features, tokenize, losses)
-    edits = judge.choose(draft, candidates, judge.gains(features, VERIFIER, strength))
+    edits = judge.choose(draft, candidates, judge.gains(features, weights, strength))
     return [(edit, swaps[edit[:3]]) for edit in edits]
 
 
@@ -57,7 +60,7 @@ def check(
     for i in np.flatnonzero(~unchanged).tolist():
         first, stop, form = (int(column[i]) for column in candidates)
         start, end, before, after = draft.tokens_around(first, stop)
-        ways = [tokenize(before + spelling + after) for spelling in _spellings(draft.index.forms[form])]
+        ways = [tokenize(before + spelling + after) for spelling in casings(draft.index.forms[form])]
         asked += [
             (i, (first, stop, form), Swap(start, end, way)) for n, way in enumerate(ways) if way and way not in ways[:n]
         ]
@@ -83,8 +86,3 @@ def _soundalikes(draft: Draft, count: int) -> Candidates:
     rough += weights.extra_words * (candidates.stop - candidates.first) * (index.max_words == 1)
     rough += weights.length * np.log(sounds) - weights.distance * distance
     return candidates.only((rough >= np.partition(rough, -count)[-count]) | (distance == 0))
-
-
-def _spellings(form: str) -> list[str]:
-    """As the user wrote it, and as a name. A model that is asked about capitals alone would refuse them."""
-    return list(dict.fromkeys([form, " ".join(word.capitalize() for word in form.split())]))

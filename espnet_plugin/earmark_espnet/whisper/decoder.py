@@ -1,7 +1,7 @@
 """Whisper's text decoder, as an ESPnet decoder and beam search scorer with a key-value cache."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -28,6 +28,18 @@ class Heard:
         return Heard([keys[one] for keys in self.keys], [values[one] for values in self.values])
 
 
+@dataclass
+class Pass:
+    """One run through the layers: what it is given, and what it leaves."""
+
+    heard: Heard
+    cache: torch.Tensor | None = None  # the keys and values of earlier tokens, with room for those of the new ones
+    sees: torch.Tensor | None = None  # (rows, 1, new, all tokens), in place of the causal mask
+    after_audio: Callable[[int, torch.Tensor], torch.Tensor] | None = None  # changes a layer's states
+    queries: list[torch.Tensor] = field(default_factory=list)  # each layer's, to the audio
+    before_last: Any = None  # the input of the last layer
+
+
 State = tuple[Heard, torch.Tensor | None]  # the audio, and one hypothesis's (layers, 2, heads, tokens, head size)
 
 
@@ -36,6 +48,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
 
     suppressed: torch.Tensor
     suppressed_at_first: torch.Tensor
+    spare = 0  # positions that the next step may need beyond its own
 
     def __init__(self, vocab_size: int, encoder_output_size: int, model: str = "openai/whisper-base") -> None:
         super().__init__()
@@ -56,6 +69,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         for name, tokens in {"suppressed": never, "suppressed_at_first": at_first}.items():
             penalty = torch.zeros(vocab_size).index_fill(0, torch.tensor(tokens), -torch.inf)
             self.register_buffer(name, penalty, persistent=False)
+        self.name, self.layers = model, list(self.decoder.layers)
         self.linear = PackedProducts()
         self._listened: tuple[torch.Tensor, Heard] | None = None
 
@@ -63,14 +77,14 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         self, hs_pad: torch.Tensor, hlens: torch.Tensor, ys_in_pad: torch.Tensor, ys_in_lens: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Teacher-forced logits, (batch, tokens, vocab), for training."""
-        return self.linear(self.output, self._run(self.hear(hs_pad), ys_in_pad)), ys_in_lens
+        return self.linear(self.output, self._run(Pass(self.hear(hs_pad)), ys_in_pad)), ys_in_lens
 
     def hear(self, encoded: torch.Tensor) -> Heard:
         """Project (utterances, frames, size) once for all steps."""
-        attentions = [layer.encoder_attn for layer in self.decoder.layers]
+        attentions = [layer.encoder_attn for layer in self.layers]
         return Heard(
-            [self._split(attention.k_proj(encoded)).contiguous() for attention in attentions],
-            [self._split(attention.v_proj(encoded)).contiguous() for attention in attentions],
+            [self._split(self.linear(attention.k_proj, encoded)).contiguous() for attention in attentions],
+            [self._split(self.linear(attention.v_proj, encoded)).contiguous() for attention in attentions],
         )
 
     def init_state(self, x: torch.Tensor) -> State:
@@ -93,22 +107,30 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         self, ys: torch.Tensor, states: list[State], xs: torch.Tensor, xs_mask: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, list[State]]:
         """Log-probabilities of the next token, (hypotheses, vocab). Whisper's frames are never padding."""
-        heard, (rows, length) = states[0][0], ys.shape
-        first = states[0][1] is None
-        cache = xs.new_empty(rows, len(self.decoder.layers), 2, self.heads, length, xs.shape[-1] // self.heads)
-        if not first:
-            for row, (_, past) in enumerate(states):
-                cache[row, ..., :-1, :] = past  # type: ignore[assignment]
-        hidden = self._run(heard, ys if first else ys[:, -1:], cache=cache)[:, -1]
-        logits = self.linear(self.output, hidden) + (self.suppressed_at_first if first else self.suppressed)
-        if length >= self.max_tokens:  # there is no later position, so the hypothesis ends
-            logits[:, : self.eos] = torch.finfo(logits.dtype).min / 2
-        return logits.log_softmax(-1), [(heard, past) for past in cache]
+        run, new = self._resume(states, ys)
+        return self._finish(run, self.linear(self.output, self._run(run, new)[:, -1]), states)
+
+    def _resume(self, states: Sequence[Any], ys: torch.Tensor, new: int = 1) -> tuple[Pass, torch.Tensor]:
+        """A pass that has the hypotheses' keys and values and room for new ones, and the tokens still to run."""
+        heard, earlier = states[0][:2]
+        new, (_, heads, _, size) = ys.shape[1] if earlier is None else new, heard.keys[0].shape
+        length = new + (0 if earlier is None else earlier.shape[-2])
+        cache = heard.keys[0].new_empty(len(ys), len(self.layers), 2, heads, length, size)
+        for row, state in enumerate(states if earlier is not None else ()):
+            cache[row, ..., :-new, :] = state[1]
+        return Pass(heard, cache), ys[:, -new:]
+
+    def _finish(self, run: Pass, logits: torch.Tensor, states: Sequence[Any]) -> tuple[torch.Tensor, list[Any]]:
+        assert run.cache is not None
+        logits[:, : len(self.suppressed)] += self.suppressed_at_first if states[0][1] is None else self.suppressed
+        if run.cache.shape[-2] >= self.max_tokens - self.spare:  # there is no later position, so the hypothesis ends
+            logits[:, : self.eos] = logits[:, self.eos + 1 :] = torch.finfo(logits.dtype).min / 2
+        return logits.log_softmax(-1), [(run.heard, past) for past in run.cache]
 
     def opening(self, heard: Heard) -> torch.Tensor:
         """Log-probabilities right after the start token, (utterances, vocab), which tell language and silence."""
         start = torch.full((len(heard.keys[0]), 1), self.sos, device=heard.keys[0].device)
-        return self.linear(self.output, self._run(heard, start)[:, 0]).log_softmax(-1)
+        return self.linear(self.output, self._run(Pass(heard), start)[:, 0]).log_softmax(-1)
 
     def is_silent(self, heard: Heard) -> bool:
         """Whether Whisper thinks that one utterance has no speech. It writes some words even then."""
@@ -132,7 +154,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
                 sees[node] |= sees[parent]
         device = heard.keys[0].device
         tokens = torch.tensor([[token for _, token in nodes]], device=device)
-        hidden = self._run(heard, tokens, sees=torch.from_numpy(sees).to(device))[0]
+        hidden = self._run(Pass(heard, sees=torch.from_numpy(sees).to(device)[None, None]), tokens)[0]
 
         rows: dict[int, int] = {}  # the nodes whose next token is scored
         owners, wanted = [], []
@@ -147,46 +169,40 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
 
     def attention(self, heard: Heard, tokens: Sequence[int]) -> torch.Tensor:
         """Where the alignment heads look while they predict the token after each one: (heads, tokens, frames)."""
-        queries: list[torch.Tensor] = []
-        self._run(heard, torch.tensor([tokens[: self.max_tokens]], device=heard.keys[0].device), queries=queries)
+        run = Pass(heard)
+        self._run(run, torch.tensor([tokens[: self.max_tokens]], device=heard.keys[0].device))
+        queries = run.queries
         scores = torch.stack([queries[i][0, head] @ heard.keys[i][0, head].T for i, head in self.alignment_heads])
         return (scores * queries[0].shape[-1] ** -0.5).float().softmax(-1)
 
-    def _run(
-        self,
-        heard: Heard,
-        tokens: torch.Tensor,
-        cache: torch.Tensor | None = None,
-        sees: torch.Tensor | None = None,
-        queries: list[torch.Tensor] | None = None,
-    ) -> torch.Tensor:
-        """Final hidden states of (rows, new) tokens.
-
-        `cache` holds the keys and values of earlier tokens, and room for those of the new ones. `sees` is a
-        (new, new) mask that stands in for the causal one. `queries` receives each layer's queries to the audio.
-        """
-        new = tokens.shape[1]
-        past = 0 if cache is None else cache.shape[-2] - new
-        positions = slice(past, past + new) if sees is None else sees.sum(1) - 1
-        x = self.decoder.embed_tokens(tokens) + self.decoder.embed_positions.weight[positions]
-        for i, layer in enumerate(self.decoder.layers):
-            own, normed = layer.self_attn, layer.self_attn_layer_norm(x)
-            q, k, v = (self._split(self.linear(part, normed)) for part in (own.q_proj, own.k_proj, own.v_proj))
-            if cache is not None:
-                cache[:, i, 0, :, past:], cache[:, i, 1, :, past:] = k, v
-                k, v = cache[:, i, 0], cache[:, i, 1]
-            mixed = functional.scaled_dot_product_attention(q, k, v, sees, is_causal=sees is None and new > 1)
-            x = x + self._merge(own, mixed, x.shape)
-
-            q = self.linear(layer.encoder_attn.q_proj, layer.encoder_attn_layer_norm(x))
-            q = self._split(q.reshape(len(heard.keys[i]), -1, q.shape[-1]))  # an utterance's rows become one query
-            if queries is not None:
-                queries.append(q)
-            mixed = functional.scaled_dot_product_attention(q, heard.keys[i], heard.values[i])
-            x = x + self._merge(layer.encoder_attn, mixed, x.shape)
-
-            x = x + self.linear(layer.fc2, layer.activation_fn(self.linear(layer.fc1, layer.final_layer_norm(x))))
+    def _run(self, run: Pass, tokens: torch.Tensor, embedded: torch.Tensor | None = None) -> torch.Tensor:
+        """Final hidden states of (rows, new) tokens."""
+        past = 0 if run.cache is None else run.cache.shape[-2] - tokens.shape[1]
+        positions = slice(past, past + tokens.shape[1]) if run.sees is None else run.sees[:, 0].sum(-1) - 1
+        x = self.decoder.embed_tokens(tokens) if embedded is None else embedded
+        x = x + self.decoder.embed_positions.weight[positions]
+        for i in range(len(self.decoder.layers)):
+            run.before_last, x = x, self._layer(run, i, x)
         return self.decoder.layer_norm(x)
+
+    def _layer(self, run: Pass, i: int, x: torch.Tensor) -> torch.Tensor:
+        layer, heard, cache, new = self.layers[i], run.heard, run.cache, x.shape[1]
+        own, normed = layer.self_attn, layer.self_attn_layer_norm(x)
+        q, k, v = (self._split(self.linear(part, normed)) for part in (own.q_proj, own.k_proj, own.v_proj))
+        if cache is not None:
+            cache[:, i, 0, :, -new:], cache[:, i, 1, :, -new:] = k, v
+            k, v = cache[:, i, 0], cache[:, i, 1]
+        mixed = functional.scaled_dot_product_attention(q, k, v, run.sees, is_causal=run.sees is None and new > 1)
+        x = x + self._merge(own, mixed, x.shape)
+
+        q = self.linear(layer.encoder_attn.q_proj, layer.encoder_attn_layer_norm(x))
+        q = self._split(q.reshape(len(heard.keys[i]), -1, q.shape[-1]))  # an utterance's rows become one query
+        run.queries.append(q)
+        mixed = functional.scaled_dot_product_attention(q, heard.keys[i], heard.values[i])
+        x = x + self._merge(layer.encoder_attn, mixed, x.shape)
+        x = run.after_audio(i, x) if run.after_audio else x
+
+        return x + self.linear(layer.fc2, layer.activation_fn(self.linear(layer.fc1, layer.final_layer_norm(x))))
 
     def _split(self, x: torch.Tensor) -> torch.Tensor:
         """(rows, tokens, size) -> (rows, heads, tokens, head size)"""

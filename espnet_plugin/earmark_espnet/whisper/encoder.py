@@ -6,6 +6,7 @@ from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneratio
 
 from earmark.errors import EarmarkError
 from earmark.hub import load_weights
+from earmark_espnet.whisper.packing import pack_linear_layers
 
 
 class WhisperEncoder(AbsEncoder):
@@ -15,6 +16,7 @@ class WhisperEncoder(AbsEncoder):
         super().__init__()
         self.features = WhisperFeatureExtractor.from_pretrained(model)
         self.encoder = load_weights(WhisperForConditionalGeneration, model).model.encoder
+        pack_linear_layers(self.encoder)
 
     def output_size(self) -> int:
         return self.encoder.config.d_model

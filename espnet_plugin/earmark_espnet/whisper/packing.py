@@ -1,5 +1,7 @@
 """Matrix products with a few rows, as in a decoding step, on weights that oneDNN has laid out in advance."""
 
+from functools import partial
+
 import torch
 from torch.nn import functional
 
@@ -21,9 +23,18 @@ class PackedProducts:
             return layer(x)
         weight = layer.weight
         packable = weight.is_cpu and weight.dtype == torch.float32 and not weight.is_inference()
-        if torch.is_grad_enabled() or not (packable and torch.backends.mkldnn.is_available()):
+        learns = torch.is_grad_enabled() and (weight.requires_grad or x.requires_grad)
+        if learns or not (packable and torch.backends.mkldnn.is_available()):
             return functional.linear(x, weight, layer.bias)
         stamp = (weight.data_ptr(), weight._version)
         if layer not in self._packed or self._packed[layer][0] != stamp:
             self._packed[layer] = stamp, torch.ops.mkldnn._reorder_linear_weight(weight, PACKED_FOR_ROWS)
         return torch.ops.mkldnn._linear_pointwise(x, self._packed[layer][1], layer.bias, "none", [], "")
+
+
+def pack_linear_layers(module: torch.nn.Module) -> None:
+    """Make a module's own linear layers use packed weights whenever they are not learning."""
+    products = PackedProducts()
+    for layer in module.modules():
+        if type(layer) is torch.nn.Linear:
+            layer.forward = partial(products, layer)  # type: ignore[method-assign]

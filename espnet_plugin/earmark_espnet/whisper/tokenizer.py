@@ -1,13 +1,13 @@
 """Whisper's byte-level tokenizer, as ESPnet's tokenizer and token-id converter in one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from espnet2.text.abs_tokenizer import AbsTokenizer
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from earmark.errors import EarmarkError
-from earmark.phrases.prompt import listing, too_long
+from earmark.phrases.prompt import too_long
 
 START, END = "<|startoftranscript|>", "<|endoftext|>"
 PREVIOUS = "<|startofprev|>"
@@ -41,9 +41,9 @@ class WhisperTokenizer(AbsTokenizer):
         task = [f"<|{code}|>", "<|transcribe|>"] if self.languages else []
         return self.tokens2ids([START, *task, "<|notimestamps|>"])
 
-    def list_prompt(self, phrases: Iterable[str]) -> list[int]:
-        """A list as the text that came before the audio, in alphabetical order."""
-        tokens = self.tokens2ids([PREVIOUS, *self.text2tokens(listing(phrases))])
+    def previous_text(self, text: str) -> list[int]:
+        """The tokens that give a text as what came before the audio."""
+        tokens = self.tokens2ids([PREVIOUS, *self.text2tokens(text)])
         if len(tokens) > MAX_PROMPT:
             raise too_long(len(tokens), MAX_PROMPT)
         return tokens
@@ -51,6 +51,11 @@ class WhisperTokenizer(AbsTokenizer):
     def text2tokens(self, line: str) -> list[str]:
         """Words start with a space, as Whisper writes them. Text that looks like a special token stays text."""
         return self.tokenizer.tokenize(" " + line.strip(), split_special_tokens=True)
+
+    def texts2ids(self, lines: Sequence[str]) -> list[list[int]]:
+        """The same for many at once."""
+        spaced = [" " + line.strip() for line in lines]
+        return self.tokenizer(spaced, add_special_tokens=False, split_special_tokens=True).input_ids if lines else []
 
     def tokens2text(self, tokens: Iterable[str]) -> str:
         ids = self.tokens2ids(tokens)

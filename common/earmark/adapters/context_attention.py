@@ -1,0 +1,80 @@
+"""Context attention, method A of "How to Recognize New Words" (arXiv 2608.05759): section III-B and equation 4.
+
+`Pointer` is earmark's variant. It also picks one entry or the dummy, and is trained by the same two losses. It sits
+after the output layer, scores an entry by the token of it that would come next, and raises that token's logit.
+"""
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from earmark.adapters.phrase_encoder import PADDING, Entries
+
+IGNORED = -100  # a position without a target
+POINTER_SIZE = 64
+
+
+class ContextAttention(nn.Module):
+    """One layer, as published. It starts as the identity."""
+
+    def __init__(self, size: int, heads: int) -> None:
+        super().__init__()
+        self.attention = nn.MultiheadAttention(size, heads, batch_first=True)
+        nn.init.zeros_(self.attention.out_proj.weight)
+
+    def forward(self, inputs: torch.Tensor, entries: Entries, dummy: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """From (..., size) to the same, and the (..., 1 + entries) scores, in which the dummy is first."""
+        scores = inputs @ torch.cat([dummy[None], entries.summaries]).T
+        picked = scores.argmax(-1) - 1
+        rows, outputs = picked[picked >= 0], inputs.clone()
+        embedded, padding = entries.embedded[rows], entries.tokens[rows] == PADDING
+        if len(rows):
+            attended, _ = self.attention(inputs[picked >= 0][:, None], embedded, embedded, padding, need_weights=False)
+            outputs[picked >= 0] += attended[:, 0]
+        return outputs, scores
+
+
+class Pointer(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.query, self.key = nn.Linear(size, POINTER_SIZE), nn.Linear(size, POINTER_SIZE)
+        nn.init.zeros_(self.key.weight)
+        self.judge = nn.Sequential(nn.Linear(6, 32), nn.SiLU(), nn.Linear(32, 2))
+
+    def forward(
+        self, states: torch.Tensor, logits: torch.Tensor, history: torch.Tensor, entries: Entries
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """(positions, size) final states and their logits, with the (positions, longest) tokens that led to them."""
+        lengths = (entries.tokens != PADDING).sum(1)
+        written = torch.zeros(len(history), len(lengths), dtype=torch.long, device=history.device)
+        for count in range(1, entries.tokens.shape[1]):
+            begun = (history[:, None, -count:] == entries.tokens[:, :count]).all(-1) & (count < lengths)
+            written.masked_fill_(begun, count)
+        following = entries.tokens[torch.arange(len(lengths)), written]  # (positions, entries)
+        log_probs = logits.gather(1, following) - logits.logsumexp(-1, keepdim=True)
+        loss, best = -log_probs.clamp(min=-30), logits.amax(-1, keepdim=True) - logits.logsumexp(-1, keepdim=True)
+        likeness = (
+            self.query(functional.layer_norm(states, states.shape[-1:])) @ self.key(entries.summaries).T / POINTER_SIZE
+        )
+        features = (
+            loss / 5,
+            loss.sqrt(),
+            (-best).sqrt().expand_as(loss),
+            (written > 0) * 2.0,
+            written / 2,
+            (lengths - written) / 2,
+        )
+        score, bonus = self.judge(torch.stack(features, -1).to(states)).unbind(-1)
+        scores = functional.pad(4 * score - loss / 2 + likeness, (1, 0))
+        picked = scores.argmax(-1, keepdim=True)
+        entry = (picked - 1).clamp(min=0)
+        raised = functional.softplus(4 * bonus + likeness + 3).gather(1, entry) * (picked > 0)
+        return logits.scatter_add(1, following.gather(1, entry), raised), scores
+
+
+def context_loss(
+    logits: torch.Tensor, targets: torch.Tensor, scores: list[torch.Tensor], items: torch.Tensor, guidance: float
+) -> torch.Tensor:
+    """Section III-C, over (positions,) targets. `items` holds G_t, and `guidance` is lambda."""
+    guided = [functional.cross_entropy(layer, items, ignore_index=IGNORED) for layer in scores]
+    return functional.cross_entropy(logits, targets, ignore_index=IGNORED) + guidance * torch.stack(guided).mean()

@@ -1,0 +1,78 @@
+"""Compare systems on a labelled manifest, with lists of several sizes, and write a table and a report."""
+
+import argparse
+import shlex
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from earmark.cli.arguments import add_model, load_arguments
+from earmark.cli.messages import progress, tell
+from earmark.errors import EarmarkError
+from earmark.manifest import read_manifest
+from earmark.phrases import PhraseList
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--manifest", type=Path, required=True, metavar="FILE", help="rows with text")
+    parser.add_argument("--output", type=Path, required=True, metavar="DIR")
+    example = "such as 'prompt: --model openai/whisper-base --set prompt=true'; repeat it for each system"
+    parser.add_argument("--system", action="append", required=True, metavar="'NAME: ARGUMENTS'", help=example)
+    parser.add_argument("--distractors", type=int, nargs="+", default=[0, 10, 100, 250], metavar="N")
+    parser.add_argument("--pool", type=Path, metavar="FILE", help="distractors; by default the other rows' keywords")
+    parser.add_argument("--prompt-order", action="store_true", help="also put the right words first and last")
+    parser.add_argument("--language", default="en", metavar="L", help="of the rare words of rows without keywords")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes on this machine")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="of a dask cluster that can read the audio")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if not all(map(find_spec, ["distributed", "jinja2", "matplotlib"])):
+        raise EarmarkError("this command needs the compare extra: pip install 'earmark[compare]'")
+    from earmark.evaluation import comparison, report
+    from earmark.evaluation.protocol import with_keywords
+
+    systems = dict(map(_parse_system, arguments.system))
+    if len(systems) < len(arguments.system) or min(arguments.distractors) < 0:
+        raise EarmarkError("each system needs a name of its own, and the distractors must be counts")
+    rows = with_keywords(read_manifest(arguments.manifest), arguments.language)
+    if not any(row.strings("keywords") for row in rows):
+        raise EarmarkError(f"{arguments.manifest}: no row has keywords or a rare word")
+    pool = PhraseList(arguments.pool).texts
+    listed = comparison.build_conditions(rows, arguments.distractors, arguments.seed, pool, arguments.prompt_order)
+    results = comparison.compare(systems, listed, arguments.output / "runs", partial(_run_all, arguments))
+    table = report.markdown(results, list(listed))
+    (arguments.output / "table.md").write_text(table, "utf-8")
+    (arguments.output / "report.html").write_text(report.html(results, rows, arguments.manifest.name), "utf-8")
+    print(f"B-WER / U-WER / WER\n\n{table}", file=arguments.stdout)
+    tell(f"the report is {arguments.output / 'report.html'}")
+
+
+def _parse_system(text: str) -> tuple[str, dict[str, Any]]:
+    """A model's name alone is a system with default options."""
+    name, colon, rest = text.partition(": ")
+    parser = argparse.ArgumentParser(f"earmark compare --system '{name}:")
+    add_model(parser)
+    try:
+        return name, load_arguments(parser.parse_args(shlex.split(rest) if colon else ["--model", text]))
+    except ValueError as error:
+        raise EarmarkError(f"system {name}: {error}") from error
+
+
+def _run_all(arguments: argparse.Namespace, jobs: list[Any]) -> Iterator[tuple[Any, Any]]:
+    from earmark.evaluation.comparison import run_job
+
+    if not jobs or (arguments.workers == 1 and not arguments.scheduler):
+        yield from ((job, run_job(job)) for job in progress(jobs, len(jobs), "job"))
+        return
+    from distributed import Client, as_completed
+
+    local = {"n_workers": arguments.workers, "threads_per_worker": 1, "dashboard_address": None, "memory_limit": 0}
+    with Client(arguments.scheduler) if arguments.scheduler else Client(**local) as client:
+        # Earlier jobs go first, so that a worker seldom changes its model.
+        futures = {client.submit(partial(run_job, job), priority=-i, pure=False): job for i, job in enumerate(jobs)}
+        for future in progress(as_completed(futures), len(jobs), "job"):
+            yield futures[future], future.result()

@@ -1,0 +1,94 @@
+"""A comparison as a Markdown table and as one self-contained HTML page."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from earmark.evaluation.comparison import NO_LIST, Condition, Result
+from earmark.evaluation.intervals import interval
+from earmark.evaluation.metrics import Tally
+from earmark.manifest import Row
+
+Results = dict[str, dict[Condition, Result]]
+RATES = {"bwer": "B-WER", "uwer": "U-WER", "wer": "WER"}
+SHOWN_UTTERANCES = 25  # that got better, and that got worse, for each system
+
+
+def markdown(results: Results, conditions: Sequence[Condition]) -> str:
+    """B-WER / U-WER / WER, as in the paper's table I."""
+    names = [re.sub(r"[^\w\s.,-]", lambda mark: f"\\{mark.group()}", " ".join(name.split())) for name in results]
+    lines = [["Right words", "Distractors", *names], ["---"] * (2 + len(names))]
+    for condition in conditions:
+        cells = [_cell(own[condition]) if condition in own else "does not fit" for own in results.values()]
+        lines.append([_right_words(condition), str(condition.distractors), *cells])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def html(results: Results, rows: Sequence[Row], title: str) -> str:
+    template = files("earmark.evaluation").joinpath("report.html").read_text("utf-8")
+    systems = [{"name": name, "table": list(_table(own)), **_changes(own, rows)} for name, own in results.items()]
+    page = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(template)
+    return page.render(title=title, utterances=len(rows), chart=_chart(results), systems=systems, rates=RATES.values())
+
+
+def _figures(result: Result) -> dict[str, float]:
+    return {key: value or 0.0 for key, value in Tally.sum(result.tallies).figures().items()}
+
+
+def _cell(result: Result) -> str:
+    return " / ".join(f"{_figures(result)[rate]:.1f}" for rate in RATES)
+
+
+def _right_words(condition: Condition) -> str:
+    return (
+        "no" if not condition.right_words else "yes" if condition.order == NO_LIST.order else f"yes, {condition.order}"
+    )
+
+
+def _table(own: dict[Condition, Result]) -> Iterator[dict[str, Any]]:
+    for condition, result in own.items():
+        figures = _figures(result)
+        cells = [(figures[rate], *interval(result.tallies, rate, own[NO_LIST].tallies)) for rate in RATES]
+        facts = {"right": _right_words(condition), "distractors": condition.distractors, "seconds": result.seconds}
+        yield {**facts, "cells": cells, "false_accepts": int(figures["false_accepts"]), "plain": condition == NO_LIST}
+
+
+def _changes(own: dict[Condition, Result], rows: Sequence[Row]) -> dict[str, Any]:
+    """With the longest list that has the right words."""
+    condition = max((c for c in own if c.order == NO_LIST.order), key=lambda c: (c.right_words, c.distractors))
+    plain, biased = own[NO_LIST], own[condition]
+    utterances = [
+        {"change": after.errors - before.errors, "said": row.string("text"), "before": old, "after": new}
+        for row, before, after, old, new in zip(
+            rows, plain.tallies, biased.tallies, plain.texts, biased.texts, strict=True
+        )
+    ]
+    ranked: list[dict[str, Any]] = sorted(utterances, key=lambda each: -abs(each["change"]))  # type: ignore[arg-type]
+    groups = {"better": [u for u in ranked if u["change"] < 0], "worse": [u for u in ranked if u["change"] > 0]}
+    return {
+        "size": condition.distractors,
+        "groups": [(kind, len(us), us[:SHOWN_UTTERANCES]) for kind, us in groups.items()],
+    }
+
+
+def _chart(results: Results) -> str:
+    figure = Figure((11, 3.6), layout="constrained")
+    sizes = sorted({condition.distractors for own in results.values() for condition in own})
+    for axes, (rate, title) in zip(figure.subplots(1, len(RATES)), RATES.items(), strict=True):
+        for number, own in enumerate(results.values()):
+            for right_words, style in ((True, "o-"), (False, "x:")):
+                shown = [size for size in sizes if Condition(right_words, size) in own]
+                values = [_figures(own[Condition(right_words, size)])[rate] for size in shown]
+                axes.plot([*map(sizes.index, shown)], values, style, color=f"C{number}")
+        axes.set(title=f"{title} (%)", xlabel="distractors", xticks=range(len(sizes)), xticklabels=sizes)
+    figure.legend(axes.lines[::2], [name.replace("$", r"\$") for name in results], loc="outside right upper")
+    svg = io.StringIO()
+    with matplotlib.rc_context({"svg.hashsalt": "earmark"}):
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()[svg.getvalue().index("<svg") :]

@@ -1,0 +1,121 @@
+"""Whisper with a dynamic vocabulary (method B)."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from earmark.adapters.context_attention import IGNORED
+from earmark.adapters.dynamic_vocabulary import DynamicVocabulary, expand
+from earmark.errors import EarmarkError
+from earmark.search.biaser import Biaser
+from earmark.search.swaps import Swap, apply_swaps
+from earmark_espnet.adapters.base import AdaptedDecoder, Lesson
+from earmark_espnet.scorer import RewardScorer
+from earmark_espnet.whisper.decoder import Pass
+
+
+class DynamicVocabularyDecoder(AdaptedDecoder):
+    method = "dynamic-vocabulary"
+
+    def adapt(
+        self, first_token: bool = False, spell_out: bool = False, rescore: float = 0.0, offset: float = 0.0
+    ) -> None:
+        """The defaults are the paper's.
+
+        With `spell_out`, Whisper is fed an entry's ordinary tokens, and `rescore` weighs what it thinks of those after
+        the first. `offset` is added to every entry's score in a search.
+        """
+        self.spell_out, self.rescore, self.offset = spell_out, rescore, offset
+        self.adapter["vocabulary"] = DynamicVocabulary(self.size, first_token, embeds=not spell_out)
+
+    @contextmanager
+    def searching(
+        self, search: Any, biasers: Sequence[Biaser], tokenizer: Any, scorer: RewardScorer | None
+    ) -> Iterator[Any]:
+        with super().searching(search, biasers, tokenizer, scorer):
+            others = set(search.scorers) - {"decoder"}
+            if others:
+                raise EarmarkError(f"a dynamic vocabulary cannot be searched together with {', '.join(sorted(others))}")
+            stock = search.n_vocab, search.token_list
+            self.added = max(len(own.tokens) if own else 0 for own in self.lists)
+            self.spare = self.spell_out * max(own.entries.tokens.shape[1] if own else 0 for own in self.lists)
+            search.n_vocab, search.token_list = search.n_vocab + self.added, None  # the list is only for logging
+            if scorer:
+                scorer.dynamic_tokens = self.added
+            try:
+                yield scorer
+            finally:
+                search.n_vocab, search.token_list = stock
+
+    def written(self, utterance: int, sequence: list[int]) -> list[int]:
+        own = self.lists[utterance]
+        return expand(sequence, own.tokens, self.output.out_features) if own else sequence
+
+    def batch_score(self, ys: torch.Tensor, states: list[Any], xs: torch.Tensor, xs_mask: Any = None) -> Any:
+        vocabulary, opinion = self.adapter["vocabulary"], ys.new_zeros(len(ys), dtype=xs.dtype)
+        if states[0][1] is None or not self.spell_out:
+            run, new = self._resume(states, ys)
+            real = torch.ones_like(new, dtype=torch.bool)
+            hidden = self._run(run, new, None if self.spell_out else self._embed(new))[:, -1]
+        else:
+            run, real, hidden, opinion = self._feed_spellings(ys, states)
+        parts = []
+        for own, its_hidden, logits in self._by_utterance(hidden, self.linear(self.output, hidden)):
+            logits = vocabulary.extend(its_hidden, logits, own.entries) if own else logits  # type: ignore[operator]
+            parts.append(
+                functional.pad(logits, (0, self.output.out_features + self.added - logits.shape[1]), value=-torch.inf)
+            )
+        scores, following = self._finish(run, torch.cat(parts), states)
+        scores[:, self.output.out_features :] += self.offset
+        return scores + self.rescore * opinion[:, None], [
+            (*state, row) for state, row in zip(following, real, strict=True)
+        ]
+
+    def loss(self, encoded: torch.Tensor, lesson: Lesson) -> torch.Tensor:
+        entries, size, vocabulary = self.encode(lesson.entries), self.output.out_features, self.adapter["vocabulary"]
+        rewritten = [
+            apply_swaps(
+                tokens, [Swap(a, b, [size + entry] + [IGNORED] * (b - a - 1) * self.spell_out) for a, b, entry in found]
+            )
+            for tokens, found in zip(lesson.sequences, lesson.found, strict=True)
+        ]
+        inputs, targets = self._teach(rewritten, lesson.prompt_length)
+        if self.spell_out:
+            hidden = self._run(Pass(self.hear(encoded)), self._teach(lesson.sequences, lesson.prompt_length)[0])
+        else:
+            hidden = self._run(Pass(self.hear(encoded)), inputs, vocabulary.embed(inputs, self.output.weight, entries))  # type: ignore[operator]
+        hidden = hidden[targets != IGNORED]
+        logits = vocabulary.extend(hidden, self.linear(self.output, hidden), entries)  # type: ignore[operator]
+        return functional.cross_entropy(logits, targets[targets != IGNORED])
+
+    def _embed(self, tokens: torch.Tensor) -> torch.Tensor:
+        embed, static = self.adapter["vocabulary"].embed, self.output.weight
+        return torch.cat(
+            [embed(rows, static, own.entries) if own else static[rows] for own, rows in self._by_utterance(tokens)]
+        )  # type: ignore[operator]
+
+    def _feed_spellings(
+        self, ys: torch.Tensor, states: list[Any]
+    ) -> tuple[Pass, torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Run each hypothesis's latest token, or its entry's tokens. Shorter rows are padded on the left.
+
+        Returns the pass, which of its slots are real, the last states, and the log-probability of the later tokens.
+        """
+        per_utterance = len(ys) // len(self.lists)
+        spelled = [self.written(row // per_utterance, [token]) for row, token in enumerate(ys[:, -1].tolist())]
+        width = max(map(len, spelled))
+        new = ys.new_tensor([[IGNORED] * (width - len(tokens)) + tokens for tokens in spelled])
+        real = torch.cat([torch.stack([state[2] for state in states]), new != IGNORED], 1)
+        run, _ = self._resume(states, new, width)
+        slots = torch.arange(real.shape[1], device=ys.device)
+        run.sees = (real[:, None] & (slots <= slots[-width:, None]))[:, None]
+        hidden = self._run(run, new.clamp(min=0))
+        rows, places = (new[:, :-1] != IGNORED).nonzero().T
+        opinion = hidden.new_zeros(len(ys))
+        if len(rows) and self.rescore:
+            log_probs = self.linear(self.output, hidden[rows, places]).log_softmax(-1)
+            opinion.index_add_(0, rows, log_probs.gather(1, new[rows, places + 1, None])[:, 0])
+        return run, real, hidden[:, -1], opinion

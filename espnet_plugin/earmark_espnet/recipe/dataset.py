@@ -1,0 +1,46 @@
+"""The prepared windows, as an espnet3 dataset."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from espnet3.components.data.base_dataset import BaseDataset
+from espnet3.contract import Field
+from torch.nn.utils.rnn import pad_sequence
+
+from earmark.audio import read_audio
+
+
+class Dataset(BaseDataset):
+    fields = (Field("text", "text"),)
+
+    def __init__(self, folder: str) -> None:
+        self.folder = Path(folder)
+        self.windows = [json.loads(line) for line in (self.folder / "windows.jsonl").read_text().splitlines()]
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        window = self.windows[int(index)]
+        if "encoded" in window:
+            return {**window, "speech": np.load(self.folder / window["encoded"])}
+        return {
+            **window,
+            "speech": read_audio(Path(window["audio"]), 16000, window.get("offset", 0), window.get("duration")),
+        }
+
+
+class Collate:
+    def __call__(self, items: Sequence[dict[str, Any]]) -> tuple[list[str], dict[str, torch.Tensor]]:
+        batch = {}
+        for name, key in (("speech", "speech"), ("text", "tokens")):
+            tensors = [torch.as_tensor(item[key], dtype=torch.long if key == "tokens" else None) for item in items]
+            batch[name], batch[f"{name}_lengths"] = (
+                pad_sequence(tensors, True),
+                torch.tensor([len(each) for each in tensors]),
+            )
+        return [item["text"] for item in items], batch

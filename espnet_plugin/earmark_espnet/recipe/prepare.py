@@ -1,0 +1,104 @@
+"""Turns a corpus into the windows that an adapter trains on."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import batched
+from pathlib import Path
+from typing import Any
+
+import jiwer
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from earmark.audio import read_audio
+from earmark.datasets import read_dataset
+from earmark.evaluation.protocol import with_keywords, with_lists
+from earmark.evaluation.words import split_words
+from earmark.manifest import Row
+from earmark_espnet.whisper import WhisperSpeech2Text, WhisperTokenizer
+
+RATE, WINDOW, PAUSE = 16000, 30 * 16000, 1600  # samples
+WINDOWS_AT_ONCE = 16
+DISTRACTORS = 100
+
+
+def prepare_split(source: Path, folder: Path, whisper: str, language: str, cache: bool = False, step: int = 1) -> None:
+    """Write `windows.jsonl`, from every `step`th utterance.
+
+    With `cache`, utterances are packed into 30 s, the encoder's output is kept, and the texts get Whisper's own case
+    and punctuation. Lower-case references would teach an adapter that every name is a mistake.
+    """
+    if (folder / "windows.jsonl").exists():
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    rows, tokenizer = read_dataset(source)[::step], WhisperTokenizer(whisper)
+    if cache:
+        windows = list(_cached_windows(rows, folder, whisper, language))
+    else:
+        windows = [{"audio": str(row.audio().absolute()), **row.span(), "text": row.string("text")} for row in rows]
+    ids = tokenizer.texts2ids([window["text"] for window in windows])
+    lines = [json.dumps({**window, "tokens": tokens}) + "\n" for window, tokens in zip(windows, ids, strict=True)]
+    (folder / "windows.new").write_text("".join(lines))
+    (folder / "windows.new").replace(folder / "windows.jsonl")
+
+
+def write_test_set(source: Path, output: Path) -> None:
+    """Rows that have no list get their rare words among distractors."""
+    rows = with_keywords(read_dataset(source))
+    rows = rows if all("phrases" in row.fields for row in rows) else with_lists(rows, DISTRACTORS, at_most=True)
+    output.write_text("".join(row.updated(audio_filepath=str(row.audio().absolute())) + "\n" for row in rows), "utf-8")
+
+
+def restyle(reference: str, heard: str) -> str:
+    """The reference's words, in the case and punctuation of a model's transcript."""
+    said, written = reference.split(), heard.split()
+    keys = (" ".join("".join(split_words(word)) or "-" for word in words) for words in (said, written))
+    for chunk in jiwer.process_words(*keys).alignments[0]:
+        pairs = zip(
+            range(chunk.ref_start_idx, chunk.ref_end_idx),
+            written[chunk.hyp_start_idx : chunk.hyp_end_idx],
+            strict=False,
+        )
+        for i, word in pairs:
+            styled = said[i].capitalize() if word[0].isupper() else said[i]
+            said[i] = word if chunk.type == "equal" else styled.rstrip(".,?!") + word[len(word.rstrip(".,?!")) :]
+    return " ".join(said)
+
+
+@torch.no_grad()
+def _cached_windows(rows: Sequence[Row], folder: Path, whisper: str, language: str) -> Iterator[dict[str, Any]]:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    speech2text = WhisperSpeech2Text(whisper, language, beam_size=1, device=device)
+    for number, batch in enumerate(batched(_packed(tqdm(rows, str(folder))), WINDOWS_AT_ONCE)):
+        done = folder / f"{number}.json"
+        if not done.exists():
+            waves = [torch.from_numpy(wave)[None] for wave, _ in batch]
+            encoded = torch.cat(
+                [speech2text.asr_model.encoder(wave, torch.tensor([wave.shape[1]]))[0] for wave in waves]
+            )
+            heard = [
+                speech2text._hyps_to_results(each)[0][0]
+                for each in speech2text.beam_search(x=encoded, maxlenratio=-160)
+            ]
+            windows = []
+            for i, ((_, text), states, written) in enumerate(zip(batch, encoded, heard, strict=True)):
+                np.save(folder / f"{number}-{i}.npy", states.half().cpu().numpy())
+                windows.append({"encoded": f"{number}-{i}.npy", "text": restyle(text, written)})
+            done.with_suffix(".new").write_text(json.dumps(windows))
+            done.with_suffix(".new").replace(done)
+        yield from json.loads(done.read_text())
+
+
+def _packed(rows: Any) -> Iterator[tuple[np.ndarray, str]]:
+    """An utterance that is longer than a window is left out."""
+    waves, texts = list[np.ndarray](), list[str]()
+    for row in rows:
+        wave = np.pad(read_audio(row.audio(), RATE, **row.span()), (0, PAUSE))
+        if len(wave) <= WINDOW < sum(map(len, [*waves, wave])):
+            yield np.concatenate(waves), " ".join(texts)
+            waves, texts = [], []
+        if len(wave) <= WINDOW:
+            waves, texts = [*waves, wave], [*texts, row.string("text")]
+    if waves:
+        yield np.concatenate(waves), " ".join(texts)

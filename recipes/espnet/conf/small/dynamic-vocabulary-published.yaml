@@ -1,0 +1,7 @@
+defaults: [../small, _self_]
+exp_tag: dynamic-vocabulary-published
+model:
+  decoder: earmark_dynamic_vocabulary
+  decoder_conf:
+    phrase_encoder: {d_model: 128, encoder_layers: 1, encoder_attention_heads: 2, encoder_ffn_dim: 256}
+optimizer: {lr: 0.001}

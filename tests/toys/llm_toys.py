@@ -1,0 +1,66 @@
+"""The speech LLMs' real model and processor classes at a tiny size, with random weights and ChatML templates."""
+
+import transformers as hf
+from tokenizers import pre_tokenizers
+
+TEXT = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 1}
+AUDIO = {"d_model": 16, "encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 16, "output_dim": 32}
+MARKS = {name: f"<|{name}|>" for name in ("audio_token", "audio_bos_token", "audio_eos_token")}
+SIGHTS = {name: f"<|{name}|>" for name in ("image_token", "video_token", "vision_bos_token", "vision_eos_token")}
+TEMPLATE = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{% for c in m.content %}{% if c.type == 'audio' %}"
+    "<|audio_bos_token|><|audio_token|><|audio_eos_token|>{% else %}{{ c.text }}{% endif %}{% endfor %}<|im_end|>\n"
+    "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+
+
+def _tokenizer():
+    vocab = {letter: i for i, letter in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
+    tokenizer = hf.Qwen2Tokenizer(vocab, [], eos_token="<|im_end|>", extra_special_tokens={**MARKS, **SIGHTS})
+    tokenizer.add_tokens(["<|im_start|>"], special_tokens=True)
+    tokenizer.add_tokens(["<asr_text>"])
+    return tokenizer, {**TEXT, "vocab_size": len(tokenizer) + 7, "max_position_embeddings": 1000}
+
+
+def _save(folder, model, processor):
+    model.generation_config.update(eos_token_id=processor.tokenizer.eos_token_id, pad_token_id=processor.tokenizer.pad_token_id)
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+
+
+def qwen3_asr(folder):
+    tokenizer, text = _tokenizer()
+    ids = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("audio", "pad", "eos")}
+    config = hf.Qwen3ASRConfig(audio_config={**AUDIO, "downsample_hidden_size": 4}, text_config={**text, "head_dim": 16}, **ids)
+    processor = hf.Qwen3ASRProcessor(hf.Qwen3ASRFeatureExtractor(), tokenizer, TEMPLATE)
+    _save(folder, hf.Qwen3ASRForConditionalGeneration(config), processor)
+
+
+def vibevoice(folder):
+    tokenizer, text = _tokenizer()
+    small = {"hidden_size": 8, "num_filters": 1, "depths": [1] * 7}
+    config = hf.VibeVoiceAsrConfig(
+        acoustic_tokenizer_encoder_config=small,
+        semantic_tokenizer_encoder_config=dict(small),
+        text_config=text,
+        **{f"{name}_id": getattr(tokenizer, f"{name}_id") for name in MARKS},
+    )
+    processor = hf.VibeVoiceAsrProcessor(hf.VibeVoiceAcousticTokenizerFeatureExtractor(), tokenizer, TEMPLATE, **MARKS)
+    _save(folder, hf.VibeVoiceAsrForConditionalGeneration(config), processor)
+
+
+def qwen3_omni(folder):
+    tokenizer, text = _tokenizer()
+    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [4, 2, 2], "mrope_interleaved": True}
+    sight = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "out_hidden_size": 32}
+    thinker = {
+        "audio_config": {**AUDIO, "downsample_hidden_size": 4},
+        "vision_config": {**sight, "deepstack_visual_indexes": [0]},
+        "text_config": {**text, "moe_intermediate_size": 16, "num_experts": 2, "num_experts_per_tok": 1, "rope_parameters": rope},
+        **{f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("audio", "image", "video")},
+        "audio_start_token_id": tokenizer.audio_bos_token_id,
+        "vision_start_token_id": tokenizer.vision_bos_token_id,
+    }
+    model = hf.Qwen3OmniMoeForConditionalGeneration(hf.Qwen3OmniMoeConfig(thinker_config=thinker, enable_audio_output=False))
+    features = hf.WhisperFeatureExtractor(feature_size=128)
+    _save(folder, model, hf.Qwen3OmniMoeProcessor(hf.Qwen2VLImageProcessor(), hf.Qwen2VLVideoProcessor(), features, tokenizer, TEMPLATE))
