@@ -60,7 +60,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for lists in arguments.lists:
         with quiet():
-            names = arguments.systems or list(systems(arguments.model))
+            names = arguments.systems or [name for name in systems(arguments.model) if not name.startswith("adapter")]
         for name in (name for name in names if lists != "none" or name.startswith("earmark")):
             with quiet():
                 result = tuned(arguments.data, arguments.model, name, arguments.subset, lists, arguments.step)

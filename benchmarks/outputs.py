@@ -57,7 +57,7 @@ class WhisperModel:
     """Whisper in ESPnet, decoding from the encoder's kept output."""
 
     def __init__(self, name: str = WHISPER) -> None:
-        self.name = name
+        self.name, self.options = name, None
 
     @cached_property
     def speech2text(self) -> Any:
@@ -78,7 +78,9 @@ class WhisperModel:
         """The finished job, which has the tokens and the means to ask the decoder more."""
         import earmark_espnet
 
-        speech2text = earmark_espnet.attach(self.speech2text, **options)
+        speech2text = self.speech2text
+        if options != self.options:
+            self.options = earmark_espnet.attach(speech2text, **options) and options
         speech2text.beam_search.beam_size = beam
         with speech2text.attachment.call(phrases) as call:
             speech2text.beam_search(x=encoded)

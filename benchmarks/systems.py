@@ -5,6 +5,7 @@ Every system takes in its list within that call, unless the whole set shares the
 
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from benchmarks.outputs import ctc_model, whisper_model
 from earmark import Options, PhraseList
 from earmark.search.biaser import Biaser
 
+PAPER_FORM = {"reward": "flat", "refund": False, "verify": False}
 Listed = list[str] | PhraseList
 
 
@@ -84,7 +86,7 @@ def ctc_beam_decoder(log_probs: np.ndarray, phrases: Listed, weight: float | Non
 
 
 @once_if_shared
-def _context_graph(phrases: Listed) -> Any:
+def context_graph(phrases: Listed) -> Any:
     from nemo.collections.asr.parts.context_biasing import ContextGraphCTC
 
     graph = ContextGraphCTC(blank_id=ctc_model().blank)
@@ -96,7 +98,7 @@ def nemo_spotter(log_probs: np.ndarray, phrases: Listed, setting: tuple[float, f
     from nemo.collections.asr.parts import context_biasing
 
     model, blank = SimpleNamespace(tokenizer=letters()), ctc_model().blank
-    spotted = context_biasing.run_word_spotter(log_probs, _context_graph(phrases), model, blank, *setting)
+    spotted = context_biasing.run_word_spotter(log_probs, context_graph(phrases), model, blank, *setting)
     if not spotted:
         return greedy_text(log_probs)
     path = log_probs.argmax(1)
@@ -166,12 +168,31 @@ def sequence_bias(name: str, encoded: torch.Tensor, phrases: Listed, bias: float
     return generate(name, encoded, num_beams=5, sequence_bias=[[list(prefix), float(bias)] for prefix in prefixes])
 
 
+def adapter_systems(name: str) -> dict[str, System]:
+    """Those that `make adapter` has trained. They are not part of `make bench`."""
+
+    def system(beam: int = 5, **options: Any) -> System:
+        return System(whisper_model(name).encoded, partial(earmark_whisper, name, beam, **options))
+
+    found = {}
+    for folder in sorted(Path("exp").glob("[cd]*-[av]*/adapter")):
+        found[f"adapter-{folder.parent.name}"] = system(adapter=str(folder), strength=0)
+        found[f"adapter-{folder.parent.name}-and-search"] = system(adapter=str(folder))
+    found["adapter-lookahead-none"] = system(1, **PAPER_FORM)
+    for folder in sorted(Path("exp").glob("lookahead*/adapter")):
+        for top, reward in [(10, 3), (3, 3), (30, 3), (100, 3), (10, 1.5), (10, 6)]:
+            options = {**PAPER_FORM, "adapter": str(folder), "lookahead_top": top, "strength": reward / 3}
+            found[f"adapter-{folder.parent.name}-top{top}-reward{reward}"] = system(1, **options)
+    return found
+
+
 def whisper_systems(name: str) -> dict[str, System]:
     encoded = whisper_model(name).encoded
     return {
         "earmark": System(encoded, partial(earmark_whisper, name, 5)),
         "earmark-greedy": System(encoded, partial(earmark_whisper, name, 1)),
         "flat-trie": System(encoded, partial(flat_trie, name, 5), (1, 2, 3, 4)),
+        **adapter_systems(name),
         "prompt": System(encoded, partial(whisper_prompt, name)),
         "sequence-bias": System(encoded, partial(sequence_bias, name), (1, 2, 3)),
     }
@@ -257,7 +278,7 @@ def systems(model: str) -> dict[str, System]:
     if model == "espnet":
         return {
             f"earmark-{name}": System(espnet_encoded, partial(espnet, weight))
-            for name, weight in [("joint", 0.3), ("ctc", 1.0)]
+            for name, weight in [("joint", 0.3), ("ctc", 1.0), ("attention", 0.0)]
         }
     if model == "hybrid":
         return {

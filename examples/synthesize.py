@@ -1,4 +1,4 @@
-"""Speaks a sentence with a Piper voice, as `call.flac` was made: python examples/synthesize.py TEXT OUT.flac"""
+"""Speaks a sentence in the Piper voice of `call.flac`: python examples/synthesize.py TEXT OUT.flac"""
 
 import sys
 from pathlib import Path

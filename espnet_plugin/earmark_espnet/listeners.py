@@ -8,22 +8,25 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from earmark.errors import EarmarkError
 from earmark.search.alignment import force_align, token_spans, warp
 from earmark.search.attention import ScoreEndings, attention_losses, in_one_batch
+from earmark.search.biaser import Biaser, Change
 from earmark.search.constants import TRANSDUCER, VERIFIER
-from earmark.search.swaps import Swap, apply_swaps
+from earmark.search.swaps import Swap
 from earmark.search.transducer import Transducer, emission_frames, transducer_losses
+from earmark.search.verifier import Tokenize
 
 WHISPER_FRAME = 0.02  # seconds
 
 
 class Listener:
-    """For attention decoders and CTC, weighed as the beam search weighs them. `encoded` is (frames, size)."""
+    """For attention decoders and CTC. `encoded` is (frames, size). With `spots`, the CTC head has the last word."""
 
     judge = VERIFIER
 
-    def __init__(self, model: Any, encoded: torch.Tensor, weights: dict[str, float]) -> None:
-        self.model, self.encoded, self.weights = model, encoded, weights
+    def __init__(self, model: Any, encoded: torch.Tensor, spots: bool = False) -> None:
+        self.model, self.encoded, self.spots = model, encoded, spots
 
     @cached_property
     def log_probs(self) -> torch.Tensor | None:
@@ -33,26 +36,18 @@ class Listener:
     def hears_speech(self, special: Sequence[bool]) -> bool:
         return self.log_probs is None or not all(special[token] for token in self.log_probs.argmax(-1).unique())
 
+    def revise(
+        self, biaser: Biaser, prompt: list[int], tokens: list[int], tokenize: Tokenize
+    ) -> tuple[list[Swap], list[Change]]:
+        if self.spots and self.log_probs is not None and biaser.searches:
+            if (made := biaser.correct(tokens, self.log_probs.cpu().numpy(), self.model.blank_id)) is not None:
+                return made
+            if getattr(self.model, "decoder", None) is None:
+                raise EarmarkError("this recording is too long to bias in one piece: transcribe it with earmark.load")
+        return biaser.verify(tokens, tokenize, partial(self.losses, prompt, tokens), self.judge)
+
     def losses(self, prompt: list[int], tokens: list[int], swaps: Sequence[Swap]) -> np.ndarray:
-        losses = np.zeros(len(swaps))
-        if self.weights.get("decoder"):
-            losses += self.weights["decoder"] * attention_losses(
-                self._score_endings(), prompt, tokens, self.model.eos, swaps
-            )
-        if self.weights.get("ctc") and self.log_probs is not None:
-            texts = [tokens, *(apply_swaps(tokens, [swap]) for swap in swaps)]
-            used, targets = torch.tensor([self.model.blank_id, *(t for text in texts for t in text)]).unique(
-                return_inverse=True
-            )
-            log_probs = self.log_probs[:, None, used].cpu().expand(-1, len(texts), -1)
-            frames, lengths = torch.tensor([[len(log_probs), len(text)] for text in texts]).T
-            costs = (
-                functional.ctc_loss(log_probs, targets[1:], frames, lengths, int(targets[0]), "none")
-                .clamp(max=1e6)
-                .numpy()
-            )
-            losses += self.weights["ctc"] * (costs[1:] - costs[0])
-        return losses
+        return attention_losses(self._score_endings(), prompt, tokens, self.model.eos, swaps)
 
     def times(self, prompt: list[int], tokens: list[int], seconds: float) -> np.ndarray | None:
         """(tokens, 2), where the encoded frames last that many seconds."""
@@ -73,7 +68,7 @@ class WhisperListener(Listener):
     """For earmark's Whisper decoder, with the audio as it has `heard` it."""
 
     def __init__(self, model: Any, encoded: torch.Tensor, decoder: Any, heard: Any) -> None:
-        super().__init__(model, encoded, {"decoder": 1.0})
+        super().__init__(model, encoded)
         self.decoder, self.heard = decoder, heard
 
     def hears_speech(self, special: Sequence[bool]) -> bool:

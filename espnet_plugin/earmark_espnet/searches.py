@@ -1,8 +1,8 @@
-"""Wrappers around ESPnet's own searches: they steer or spot before, and verify after."""
+"""Wrappers around ESPnet's own searches: they steer before, and verify or spot after."""
 
 import copy
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -61,13 +61,11 @@ class BiasedSearch:
             stop = len(sequence) - (len(sequence) > prompt_length and sequence[-1] == self.model.eos)
             prompt, tokens = sequence[:prompt_length], sequence[prompt_length:stop]
             if rank < self.speech2text.nbest:
-                swaps, changes = biaser.verify(
-                    tokens, tokenize, partial(job.listener.losses, prompt, tokens), job.listener.judge
-                )
+                swaps, changes = job.listener.revise(biaser, prompt, tokens, tokenize)
                 tokens = apply_swaps(tokens, swaps)
                 hypothesis = _with_tokens(hypothesis, [*prompt, *tokens, *sequence[stop:]]) if swaps else hypothesis
             if not rank:
-                job.changes, job.prompt, job.tokens = changes or job.changes, prompt, tokens
+                job.changes, job.prompt, job.tokens = changes, prompt, tokens
             distinct.setdefault(tuple(tokens), hypothesis)
         return list(distinct.values())
 
@@ -88,12 +86,11 @@ class BiasedBeamSearch(BiasedSearch):
         jobs = self.take_jobs(len(rows))
         adapted = self.speech2text.adapted if any(job.biaser.phrases for job in jobs) else None
         self._listen(jobs, x, rows, adapted or getattr(self.model, "decoder", None))
-        spots = "decoder" not in search.scorers and any(job.biaser.searches for job in jobs)
+        # Where the search consults a CTC head, the spotter does better than rewards, and harms other words less.
+        steers = jobs[0].biaser.steers(1 if jobs[0].listener.spots else search.beam_size)
         with ExitStack() as stack:
             scorer = None
-            if spots:
-                stack.enter_context(spotting(self.model, x, jobs, [len(row) for row in rows]))
-            elif any(job.biaser.searches for job in jobs) and jobs[0].biaser.steers(search.beam_size):
+            if steers and any(job.biaser.phrases for job in jobs):
                 scorer = RewardScorer(rewards_of([job.heeded for job in jobs]), self.model.eos)
             if adapted:
                 biasers = [job.heeded for job in jobs]
@@ -104,7 +101,7 @@ class BiasedBeamSearch(BiasedSearch):
         for row, (job, hypotheses) in enumerate(zip(jobs, [results] if x.dim() == 2 else results, strict=True)):
             if adapted:
                 hypotheses[:] = [_with_tokens(each, adapted.written(row, each.yseq.tolist())) for each in hypotheses]
-            hypotheses[:] = self.verify(hypotheses, job, _unlisted(job.biaser) if spots else job.heeded, prompt_length)
+            hypotheses[:] = self.verify(hypotheses, job, job.heeded, prompt_length)
         return results
 
     def _search(self, search: Any, forward: Any) -> list[Any]:
@@ -124,11 +121,9 @@ class BiasedBeamSearch(BiasedSearch):
     def _listen(self, jobs: list[Utterance], x: torch.Tensor, rows: list[torch.Tensor], decoder: Any) -> None:
         heard = decoder.listen(x) if hasattr(decoder, "listen") else None
         for i, (job, row) in enumerate(zip(jobs, rows, strict=True)):
-            weights = self.speech2text.beam_search.weights
+            spots = "ctc" in self.speech2text.beam_search.scorers
             job.listener = (
-                WhisperListener(self.model, row, decoder, heard.only(i))
-                if heard
-                else Listener(self.model, row, weights)
+                WhisperListener(self.model, row, decoder, heard.only(i)) if heard else Listener(self.model, row, spots)
             )
 
     def _prompted(self, search: Any, forward: Any, jobs: list[Utterance], batched: bool) -> tuple[list[Any], int]:
@@ -152,24 +147,14 @@ class BiasedBeamSearch(BiasedSearch):
 
 
 class BiasedOnlineSearch(BiasedSearch):
-    """For a streaming search. The list of an utterance's first chunk steers it, and the last chunk is verified."""
+    """For a streaming search, whose hypotheses are corrected after each chunk."""
 
-    rewards: RewardScorer | None = None
-
-    def __call__(self, x: torch.Tensor, *args: Any, is_final: bool = True, **kwargs: Any) -> list[Any]:
+    def __call__(self, *args: Any, **kwargs: Any) -> list[Any]:
         search, (job,) = self.speech2text.beam_search, self.take_jobs(1)
-        if search.running_hyps is None:
-            steers = (
-                job.biaser.searches
-                and job.biaser.steers(search.beam_size)
-                and search.block_size
-                and not search.time_sync
-            )
-            self.rewards = RewardScorer(rewards_of([job.biaser]), self.model.eos) if steers else None
-        with scoring(search, self.rewards) if self.rewards else ExitStack():
-            hypotheses = type(search).forward(search, x, *args, is_final=is_final, **kwargs)
-        job.listener = Listener(self.model, search.encbuffer, search.weights)
-        return self.verify(hypotheses, job, job.heeded, search._primer_length()) if is_final else hypotheses
+        job.biaser.require_verifier()
+        hypotheses = type(search).forward(search, *args, **kwargs)
+        job.listener = Listener(self.model, search.encbuffer, "ctc" in search.scorers and bool(search.block_size))
+        return self.verify(hypotheses, job, job.heeded, search._primer_length())
 
 
 class BiasedTransducerSearch(BiasedSearch):
@@ -181,7 +166,8 @@ class BiasedTransducerSearch(BiasedSearch):
 
     def __call__(self, encoded: torch.Tensor) -> list[Any]:
         (job,) = self.take_jobs(1)
-        job.listener = TransducerListener(self.model, encoded, {})
+        job.biaser.require_verifier()
+        job.listener = TransducerListener(self.model, encoded)
         return self.verify(self.stock(encoded), job, job.biaser, prompt_length=1)
 
 
@@ -194,18 +180,6 @@ def scoring(search: Any, scorer: RewardScorer) -> Iterator[None]:
     finally:
         for entries in (search.scorers, search.full_scorers, search.weights):
             entries.pop(NAME, None)
-
-
-@contextmanager
-def spotting(model: Any, encoded: torch.Tensor, jobs: Sequence[Job], lengths: Sequence[int]) -> Iterator[None]:
-    """In the meantime, the CTC head's output for `encoded` has the spotter's phrases on its best path."""
-    log_probs = model.ctc.log_softmax(encoded if encoded.dim() == 3 else encoded[None]).detach()
-    for row, job, length in zip(log_probs, jobs, lengths, strict=True):
-        rewritten, job.changes = job.biaser.spot(row[:length].float().cpu().numpy(), model.blank_id)
-        if rewritten is not None:
-            row[:length] = torch.from_numpy(rewritten)
-    with model.ctc.ctc_lo.register_forward_hook(lambda _, __, output: log_probs.clone().view_as(output)):
-        yield
 
 
 def _unlisted(biaser: Biaser) -> Biaser:

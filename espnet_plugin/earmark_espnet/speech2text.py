@@ -19,7 +19,6 @@ from earmark_espnet.searches import (
     BiasedOnlineSearch,
     BiasedTransducerSearch,
     model_of,
-    spotting,
 )
 
 
@@ -95,7 +94,13 @@ class BiasedSpeech2Text(Mixin):
         return results
 
     def _collapse_ctc_path(self, enc: torch.Tensor) -> Any:
-        with self.attachment.call() as call, spotting(model_of(self), enc, call.take(1), [len(enc)]):
+        def spotted(_: Any, __: Any, logits: torch.Tensor) -> torch.Tensor:
+            rewritten, job.changes = job.biaser.spot(logits[0].float().log_softmax(-1).cpu().numpy(), model.blank_id)
+            return logits if rewritten is None else torch.from_numpy(rewritten)[None].to(logits)
+
+        with self.attachment.call() as call:
+            (job,), model = call.take(1), model_of(self)
+        with model.ctc.ctc_lo.register_forward_hook(spotted):
             return self.stock._collapse_ctc_path(enc)
 
     def _decode_long_ctc(self, *args: Any, **kwargs: Any) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from nemo.collections.asr.models import ASRModel
-from omegaconf import open_dict
+from omegaconf import OmegaConf, open_dict
 
 from earmark.errors import EarmarkError
 from earmark.models import kind_of
@@ -32,6 +32,7 @@ class NemoBackend:
     def __init__(self, model: Any, prompt: dict[str, str]) -> None:
         self.model, self.prompt, self.sample_rate = model, prompt, model.preprocessor._sample_rate
         self.attachment, self.encoder, self.tokens = model.attachment, model.encoder, tokens_of(model.decoding)
+        self.encoder = None if model.injection else self.encoder
         self.blank = getattr(model.decoding, "blank_id", None)
 
     @torch.inference_mode()
@@ -43,6 +44,11 @@ class NemoBackend:
         return Biaser(phrases, self.attachment.vocabulary, self.attachment.options).shortlist(
             log_probs, log_probs.shape[1] - 1
         )
+
+    def export(self, phrases: PhraseList, output: Path) -> None:
+        from earmark_nemo.export import export
+
+        export(self.model, phrases, output)
 
     def transcribe(self, samples: np.ndarray, phrases: PhraseList) -> Transcript:
         with self.model.attachment.call(phrases) as call:
@@ -92,7 +98,7 @@ class NemoBackend:
 
 
 def load(name: str, beam: int, device: str, options: dict[str, Any]) -> NemoBackend:
-    model, language = _open(name).to(device).eval(), options.get("language")
+    model, language = open_model(name).to(device).eval(), options.get("language")
     prompt = {"source_lang": language, "target_lang": language} if language else {}
     if hasattr(model, "transf_decoder"):
         with open_dict(model.cfg.decoding):
@@ -102,10 +108,13 @@ def load(name: str, beam: int, device: str, options: dict[str, Any]) -> NemoBack
         with open_dict(model.cfg.decoding):
             model.cfg.decoding.strategy = "greedy_batch"
         model.change_decoding_strategy(model.cfg.decoding)
-    return NemoBackend(attach(model, **options), prompt)
+    attach(model, **options)
+    if model.injection and hasattr(model, "ctc_decoder"):  # the adapter was trained for that head
+        model.change_decoding_strategy(OmegaConf.create({"strategy": "greedy_batch"}), "ctc", verbose=False)
+    return NemoBackend(model, prompt)
 
 
-def _open(name: str) -> Any:
+def open_model(name: str) -> Any:
     path = Path(name).expanduser()
     files = sorted(path.glob("*.nemo")) if path.is_dir() else [path] if path.suffix == ".nemo" else []
     if len(files) > 1:

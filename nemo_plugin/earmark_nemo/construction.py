@@ -13,7 +13,8 @@ from typing import Any
 from nemo.collections.asr.models import ASRModel
 
 from earmark_nemo import huggingface
-from earmark_nemo.model import BLOCK, attach
+from earmark_nemo.attaching import attach
+from earmark_nemo.model import BLOCK
 
 _restoring = ContextVar("restoring", default=False)
 _always = False

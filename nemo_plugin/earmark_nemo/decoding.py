@@ -15,6 +15,7 @@ from earmark.errors import EarmarkError
 from earmark.mixins import Mixin, mix, unmix
 from earmark.search.attachment import Attachment, Job
 from earmark.search.attention import attention_losses, in_one_batch
+from earmark.search.biaser import Biaser
 from earmark_nemo import fusion
 from earmark_nemo.hypotheses import as_list, respell, swap_tokens
 from earmark_nemo.tokens import tokenizer_of
@@ -115,7 +116,7 @@ class BiasedTransducer(BiasedDecoding):
 
     def _search(self, jobs: list[Job], verifier: TransducerVerifier, **arguments: Any) -> list[Any]:
         biasers = [job.biaser for job in jobs]
-        steers = self.cfg.strategy == "malsd_batch" and biasers[0].steers(beam=1)
+        steers = _steers(self.cfg.strategy == "malsd_batch", biasers)
         (results,) = (fusion.steer_transducer(self.decoding, biasers) if steers else self.decoding)(**arguments)
         if (
             self.preserve_frame_confidence
@@ -135,7 +136,7 @@ class BiasedTransducer(BiasedDecoding):
 
 
 class BiasedAttention(BiasedDecoding):
-    """Canary's decoder."""
+    """Canary's decoder. It cannot tell speech from silence, where rewards would add words, so it is only verified."""
 
     strategies = ("beam", "greedy", "greedy_batch")
 
@@ -147,7 +148,7 @@ class BiasedAttention(BiasedDecoding):
 
     def _search(self, jobs: list[Job], **arguments: Any) -> list[Any]:
         biasers = [job.biaser for job in jobs]
-        steers = self.cfg.strategy == "beam" and biasers[0].steers(beam=1)  # it cannot tell speech from silence
+        steers = _steers(self.cfg.strategy == "beam", biasers)
         (results,) = (fusion.steer_attention(self.decoding, biasers) if steers else self.decoding)(**arguments)
         encoded, mask, prompts = (
             arguments[key] for key in ("encoder_hidden_states", "encoder_input_mask", "decoder_input_ids")
@@ -204,6 +205,13 @@ def check_strategy(decoding: Any) -> None:
         raise EarmarkError("cannot bias a multi-blank transducer: use an RNN-T, TDT or CTC model")
     if strategy not in able:
         raise EarmarkError(f'cannot bias the decoding strategy "{strategy}": use {" or ".join(able)}')
+
+
+def _steers(able: bool, biasers: list[Biaser]) -> bool:
+    """NeMo's searches get rewards only in the verifier's place."""
+    for biaser in () if able else biasers:
+        biaser.require_verifier()
+    return able and biasers[0].steers(beam=1)
 
 
 def _mixin_for(decoding: Any) -> type[BiasedDecoding]:

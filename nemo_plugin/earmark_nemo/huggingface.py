@@ -21,6 +21,7 @@ class Wav2Vec2(NeuralModule):
     """Encodes each waveform alone: these models hear padding, so a batch would change their output."""
 
     subsampling_factor = 1
+    row = 0  # of the batch, that is being encoded
 
     def __init__(self, backbone: Any, normalize: bool, sample_rate: int) -> None:
         super().__init__()
@@ -31,13 +32,16 @@ class Wav2Vec2(NeuralModule):
         """(batch, samples), under an encoder's or a preprocessor's name for it -> (batch, size, frames)"""
         (waves,) = signal.values()
         encoded = []
-        for wave, samples in zip(waves, length.tolist(), strict=True):
-            wave = torch.nn.functional.pad(wave[:samples], (0, max(self.shortest - samples, 0)))
-            if self.normalize:
-                wave = (wave - wave.mean()) / (wave.var(unbiased=False) + 1e-7).sqrt()
-            encoded.append(self.backbone(wave[None].to(self.backbone.dtype)).last_hidden_state[0])
+        for self.row, (wave, samples) in enumerate(zip(waves, length.tolist(), strict=True)):
+            encoded.append(self.encode(torch.nn.functional.pad(wave[:samples], (0, max(self.shortest - samples, 0)))))
         padded = torch.nn.utils.rnn.pad_sequence(encoded, batch_first=True)
         return padded.transpose(1, 2), length.new_tensor([len(frames) for frames in encoded])
+
+    def encode(self, wave: torch.Tensor) -> torch.Tensor:
+        """(samples,) -> (frames, size)"""
+        if self.normalize:
+            wave = (wave - wave.mean()) / (wave.var(unbiased=False) + 1e-7).sqrt()
+        return self.backbone(wave[None].to(self.backbone.dtype)).last_hidden_state[0]
 
 
 class Waveform(NeuralModule):

@@ -1,28 +1,35 @@
 """The mixin that gives a NeMo model its list."""
 
+import tarfile
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from nemo.collections.asr.models import ASRModel
-from omegaconf import DictConfig, OmegaConf, open_dict
+from nemo.utils.get_rank import is_global_rank_zero
+from omegaconf import DictConfig, open_dict
 
-from earmark.block import read_block, write_block
+from earmark.block import write_block
 from earmark.errors import EarmarkError
-from earmark.mixins import Mixin, mix, unmix
+from earmark.mixins import Mixin
 from earmark.phrases import PhraseList, Phrases
 from earmark.search.attachment import Attachment
 from earmark_nemo import streaming
-from earmark_nemo.decoding import bias_decodings, check_strategy, current_decoding, decodings_of
+from earmark_nemo.decoding import bias_decodings, current_decoding
 from earmark_nemo.hypotheses import respell_merged
 from earmark_nemo.tokens import vocabulary_of
 
 BLOCK = "biasing"
+SUBMODULE = "biasing_adapter"  # of a model whose adapter is learning
+MEMBER = "earmark_adapter"  # of a .nemo file
+INSIDE = f"nemo:{MEMBER}"
 
 
 class BiasedModel(Mixin):
     """Adds `phrases=` and `phrases_per_audio=` to NeMo's calls. The work is done in the model's decodings."""
 
     attachment: Attachment
+    injection: Any  # a trained adapter, or None
     cfg: DictConfig
 
     def transcribe(
@@ -61,39 +68,18 @@ class BiasedModel(Mixin):
             bias_decodings(self, self.attachment)
 
     def save_to(self, save_path: str) -> None:
-        """The file holds the list itself."""
-        before = self.cfg.get(BLOCK)
+        """The file holds the list itself, and the adapter as a member that stock NeMo passes over."""
+        before, options = self.cfg.get(BLOCK), self.attachment.options.updated({"adapter": self.injection and INSIDE})
+        learning = self._modules.pop(SUBMODULE, None)
         with open_dict(self.cfg):
-            self.cfg[BLOCK] = write_block(self.attachment.phrases, self.attachment.options)
+            self.cfg[BLOCK] = write_block(self.attachment.phrases, options)
         try:
             self.stock.save_to(save_path)
         finally:
+            self._modules.update({SUBMODULE: learning} if learning else {})
             with open_dict(self.cfg):
                 self.cfg.pop(BLOCK) if before is None else self.cfg.update({BLOCK: before})
-
-
-def attach(model: ASRModel, phrases: Phrases = None, **options: Any) -> ASRModel:
-    """Bias a model in place. Arguments take the place of the values in `model.cfg.biasing`, if it has that block."""
-    decodings = decodings_of(model)
-    if not decodings:
-        raise EarmarkError(f"cannot bias {type(model).__name__}: it is no CTC, transducer or Canary model of NeMo")
-    block = model.cfg.get(BLOCK)
-    listed, settings = read_block(
-        OmegaConf.to_object(block) if OmegaConf.is_config(block) else block, phrases, **options
-    )
-    if settings.prompt or settings.context:
-        raise EarmarkError("NeMo's models take no text in their prompt: leave out the options prompt and context")
-    check_strategy(current_decoding(model))
-    model.attachment = Attachment(listed, vocabulary_of(decodings[0]), settings)
-    mix(model, BiasedModel)
-    bias_decodings(model, model.attachment)
-    return model
-
-
-def detach(model: ASRModel) -> ASRModel:
-    """The stock model again."""
-    for target in (*decodings_of(model), model):
-        unmix(target)
-        for name in ("attachment", "ctc_head"):
-            vars(target).pop(name, None)
-    return model
+        if self.injection and is_global_rank_zero():
+            with tempfile.TemporaryDirectory() as folder, tarfile.open(Path(save_path).expanduser(), "a") as archive:
+                self.injection.save(Path(folder))
+                archive.add(folder, MEMBER)

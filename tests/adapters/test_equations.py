@@ -55,7 +55,9 @@ def test_equation_4_and_its_loss(encoded):
     layers = [scores, 2 * scores]
     first = sum(-logits[t].log_softmax(0)[targets[t]] for t in range(40)) / 40
     second = sum(-layer[t].log_softmax(0)[items[t]] for layer in layers for t in range(40)) / (2 * 40)
-    assert context_loss(logits, targets, layers, items, 0.3).item() == pytest.approx((first + 0.3 * second).item(), rel=1e-5)
+    assert context_loss(logits, targets, layers, items, 0.3).item() == pytest.approx(
+        (first + 0.3 * second).item(), rel=1e-5
+    )
 
 
 def test_equation_5_and_its_embedding(encoded):
@@ -69,7 +71,9 @@ def test_equation_5_and_its_embedding(encoded):
 
 def test_the_lookahead_loss_is_on_the_token_after_next():
     logits, targets = torch.randn(1, 4, VOCAB), torch.tensor([[1, 2, 3, 4]])
-    assert lookahead_loss([logits], targets).item() == pytest.approx(functional.cross_entropy(logits[0, :3], targets[0, 1:]).item())
+    assert lookahead_loss([logits], targets).item() == pytest.approx(
+        functional.cross_entropy(logits[0, :3], targets[0, 1:]).item()
+    )
 
 
 @pytest.mark.parametrize(

@@ -26,4 +26,7 @@ def test_librispeech(tmp_path):
 
 def test_common_voice(tmp_path):
     files = {"dev.tsv": 'client_id\tpath\tsentence\nx\ta.mp3\t"Hi, she said.\ny\tb.mp3\tBye.\n'}
-    assert read(tmp_path, files, "dev.tsv") == [(tmp_path / "clips/a.mp3", {}, '"Hi, she said.'), (tmp_path / "clips/b.mp3", {}, "Bye.")]
+    assert read(tmp_path, files, "dev.tsv") == [
+        (tmp_path / "clips/a.mp3", {}, '"Hi, she said.'),
+        (tmp_path / "clips/b.mp3", {}, "Bye."),
+    ]

@@ -74,6 +74,7 @@ def test_a_phrase_outside_the_alphabet_is_named_unless_it_has_a_spoken_form():
         ("jose and josé", ["Jose", "José"], "Jose and José"),
         ("It is what IT is. Will you? I will.", ["IT", "Will", "The Who"], "It is what IT is. Will you? I will."),
         ("<asr> asr", ["ASR"], "<asr> ASR"),
+        ("by doctor. Seuss", ["Dr. Seuss"], "by Dr. Seuss"),
         ("in c sharp, not c", ["C#"], "in C#, not c"),
         ("我在深圳湾工作", ["深圳湾"], "我在深圳湾工作"),
     ],

@@ -33,7 +33,11 @@ def test_a_paths_score_through_a_ctc_topology_is_the_cores_reward(seed, monkeypa
     graph = k2.arc_sort(k2.connect(k2.compose(k2.ctc_topo(len(TOKENS) - 1), acceptor)))
     labels = [label for token in tokens for label in [token + 1] * draw.randint(1, 2) + [0]]
     frames = torch.nn.functional.one_hot(torch.tensor([labels]), len(TOKENS)).float().log().clamp(min=-1e3)
-    lattice = k2.intersect_dense(k2.create_fsa_vec([graph]), k2.DenseFsaVec(frames, torch.tensor([[0, 0, len(labels)]]).int()), 50)
+    lattice = k2.intersect_dense(
+        k2.create_fsa_vec([graph]), k2.DenseFsaVec(frames, torch.tensor([[0, 0, len(labels)]]).int()), 50
+    )
     assert expected > 0
-    assert lattice.get_tot_scores(log_semiring=False, use_double_scores=True).item() == pytest.approx(expected, abs=1e-3)
+    assert lattice.get_tot_scores(log_semiring=False, use_double_scores=True).item() == pytest.approx(
+        expected, abs=1e-3
+    )
     assert acceptor.symbols[1] == "<space>"

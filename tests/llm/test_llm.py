@@ -1,13 +1,13 @@
 import pytest
 import torch
-from conftest import WHISPER
-from toys import CLIPS, EXAMPLES, llm_toys
 from transformers import AutoProcessor, WhisperForConditionalGeneration
 
 import earmark
+from conftest import WHISPER
 from earmark.audio import read_audio
 from earmark.llm import BiasingLogitsProcessor, backend
 from earmark.phrases.prompt import is_echo
+from toys import CLIPS, EXAMPLES, llm_toys
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,10 @@ def test_a_long_list_reaches_the_prompt_through_a_shortlist(load, toy, monkeypat
 
 
 def test_the_filter_asks_in_batches_and_keeps_what_gets_a_yes(load, monkeypatch):
-    recognizer, names = load("qwen3_omni"), [f"{'name' * (i % 3)}{letter}" for i, letter in enumerate("abcdefghijklmnopqrstuvwxyz")]
+    recognizer, names = (
+        load("qwen3_omni"),
+        [f"{'name' * (i % 3)}{letter}" for i, letter in enumerate("abcdefghijklmnopqrstuvwxyz")],
+    )
     tokenizer, asked = recognizer.backend.tokenizer, prompts_of(recognizer, monkeypatch)
 
     def answer(_, __, logits):

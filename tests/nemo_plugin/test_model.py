@@ -100,7 +100,9 @@ def test_the_rewards_alone_steer_a_beam_with_a_list_for_each_utterance(toy, name
 
 def test_a_strategy_that_cannot_be_biased_is_an_error(toy):
     system = Nemo(toy, "hybrid")
-    earmark_nemo.attach(system.model, NAMES)
+    earmark_nemo.attach(system.model, NAMES, verify=False)
+    with pytest.raises(EarmarkError, match="would ignore the list"):
+        system.texts(CLIPS)
     system.change(strategy="alsd")
     with pytest.raises(EarmarkError, match=r'"alsd".*greedy_batch'):
         system.texts(CLIPS)

@@ -62,7 +62,12 @@ def _train(folder, task, config, batch, samples=None, steps=STEPS, rate=6e-3):
         )
     features, sizes = model.frontend(waves, lengths)
     frontend, model.frontend = model.frontend, None
-    stock.optimize(model, lambda _: model(features[rows], sizes[rows], *batch(texts))[0], range(steps), steps, rate)
+
+    def step(_):
+        kept = 160 if samples and torch.rand(()) < 0.5 else features.shape[1]  # long-form decoding drops a window's end
+        return model(features[rows, :kept], sizes[rows].clamp(max=kept), *batch(texts))[0]
+
+    stock.optimize(model, step, range(steps), steps, rate)
     model.frontend = frontend
     torch.save(model.state_dict(), folder / "valid.acc.best.pth")
 

@@ -3,7 +3,13 @@
 import transformers as hf
 from tokenizers import pre_tokenizers
 
-TEXT = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 1}
+TEXT = {
+    "hidden_size": 32,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 1,
+}
 AUDIO = {"d_model": 16, "encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 16, "output_dim": 32}
 MARKS = {name: f"<|{name}|>" for name in ("audio_token", "audio_bos_token", "audio_eos_token")}
 SIGHTS = {name: f"<|{name}|>" for name in ("image_token", "video_token", "vision_bos_token", "vision_eos_token")}
@@ -23,7 +29,9 @@ def _tokenizer():
 
 
 def _save(folder, model, processor):
-    model.generation_config.update(eos_token_id=processor.tokenizer.eos_token_id, pad_token_id=processor.tokenizer.pad_token_id)
+    model.generation_config.update(
+        eos_token_id=processor.tokenizer.eos_token_id, pad_token_id=processor.tokenizer.pad_token_id
+    )
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
 
@@ -31,7 +39,9 @@ def _save(folder, model, processor):
 def qwen3_asr(folder):
     tokenizer, text = _tokenizer()
     ids = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("audio", "pad", "eos")}
-    config = hf.Qwen3ASRConfig(audio_config={**AUDIO, "downsample_hidden_size": 4}, text_config={**text, "head_dim": 16}, **ids)
+    config = hf.Qwen3ASRConfig(
+        audio_config={**AUDIO, "downsample_hidden_size": 4}, text_config={**text, "head_dim": 16}, **ids
+    )
     processor = hf.Qwen3ASRProcessor(hf.Qwen3ASRFeatureExtractor(), tokenizer, TEMPLATE)
     _save(folder, hf.Qwen3ASRForConditionalGeneration(config), processor)
 
@@ -56,11 +66,23 @@ def qwen3_omni(folder):
     thinker = {
         "audio_config": {**AUDIO, "downsample_hidden_size": 4},
         "vision_config": {**sight, "deepstack_visual_indexes": [0]},
-        "text_config": {**text, "moe_intermediate_size": 16, "num_experts": 2, "num_experts_per_tok": 1, "rope_parameters": rope},
+        "text_config": {
+            **text,
+            "moe_intermediate_size": 16,
+            "num_experts": 2,
+            "num_experts_per_tok": 1,
+            "rope_parameters": rope,
+        },
         **{f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("audio", "image", "video")},
         "audio_start_token_id": tokenizer.audio_bos_token_id,
         "vision_start_token_id": tokenizer.vision_bos_token_id,
     }
-    model = hf.Qwen3OmniMoeForConditionalGeneration(hf.Qwen3OmniMoeConfig(thinker_config=thinker, enable_audio_output=False))
+    model = hf.Qwen3OmniMoeForConditionalGeneration(
+        hf.Qwen3OmniMoeConfig(thinker_config=thinker, enable_audio_output=False)
+    )
     features = hf.WhisperFeatureExtractor(feature_size=128)
-    _save(folder, model, hf.Qwen3OmniMoeProcessor(hf.Qwen2VLImageProcessor(), hf.Qwen2VLVideoProcessor(), features, tokenizer, TEMPLATE))
+    _save(
+        folder,
+        model,
+        hf.Qwen3OmniMoeProcessor(hf.Qwen2VLImageProcessor(), hf.Qwen2VLVideoProcessor(), features, tokenizer, TEMPLATE),
+    )

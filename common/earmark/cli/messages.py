@@ -13,6 +13,6 @@ def tell(message: str) -> None:
     tqdm.write(f"earmark: {message}", file=sys.stderr)
 
 
-def progress(items: Iterable[T], total: int, unit: str = "recording") -> Iterable[T]:
+def progress(items: Iterable[T], total: int | None, unit: str = "recording") -> Iterable[T]:
     """With a bar, on a terminal."""
     return tqdm(items, total=total, unit=unit, disable=None, leave=False)

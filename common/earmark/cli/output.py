@@ -1,6 +1,5 @@
 """Writes a command's rows so that no input is lost and a killed run goes on where it stopped."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, TextIO
 from earmark.cli.messages import progress, tell
 from earmark.errors import EarmarkError
 from earmark.manifest import Row
+from earmark.storage import digest
 
 
 def refuse_overwrite(output: Path | None, inputs: Iterable[Path]) -> None:
@@ -26,7 +26,7 @@ class Journal:
     def __init__(self, output: Path | None, settings: Any) -> None:
         is_file = output is not None and (output.is_file() or not output.exists())
         self.path = output.with_name(f"{output.name}.partial") if output and is_file else None
-        self.settings, self.results = _digest(settings), dict[str, str]()
+        self.settings, self.results = digest(settings), dict[str, str]()
         if self.path and self.path.exists():
             for line in self.path.read_text("utf-8", errors="replace").split("\n")[:-1]:  # the last may be cut short
                 key, _, result = line.partition(" ")
@@ -36,7 +36,7 @@ class Journal:
     def result(self, row: Row, compute: Callable[[Row], str]) -> str:
         audio = row.audio()
         version = (audio.stat().st_size, audio.stat().st_mtime_ns) if audio.exists() else None
-        key = _digest([self.settings, row.fields, str(audio.resolve()), version])
+        key = digest([self.settings, row.fields, str(audio.resolve()), version])
         if key in self.results:
             return json.loads(self.results[key])
         result = compute(row)
@@ -73,7 +73,3 @@ def write_rows(
     if failures and len(rows) > 1:
         tell(f"{failures} of {len(rows)} recordings failed")
     return int(failures > 0)
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]

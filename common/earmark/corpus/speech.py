@@ -15,19 +15,22 @@ REPOSITORY = "rhasspy/piper-voices"
 class Voice:
     """A voice of Piper's by its name, such as en_US-ljspeech-medium, or by its .onnx file."""
 
-    def __init__(self, name: str, seed: int = 0) -> None:
+    def __init__(self, name: str) -> None:
         import onnxruntime
         from piper import PiperConfig, PiperVoice
 
-        self.name, (model, config) = name, (_fetch(name, suffix) for suffix in ("", ".json"))
-        self.config, self.model = PiperConfig.from_dict(json.loads(config.read_bytes())), model
-        onnxruntime.set_seed(seed)  # of the noise in the voice, from the session's start
+        model, config = (_fetch(name, suffix) for suffix in ("", ".json"))
+        self.config = PiperConfig.from_dict(json.loads(config.read_bytes()))
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = 1  # several voices speak at once instead
         self.voice = PiperVoice(onnxruntime.InferenceSession(model, settings, ["CPUExecutionProvider"]), self.config)
 
-    def speak(self, text: str) -> np.ndarray:
-        sentences = [chunk.audio_float_array for chunk in self.voice.synthesize(text)]
+    def speak(self, text: str, slowness: float = 1.0) -> np.ndarray:
+        """Without the voice's random noise, so the same text always gives the same samples."""
+        from piper import SynthesisConfig
+
+        settings = SynthesisConfig(length_scale=slowness, noise_scale=0, noise_w_scale=0)
+        sentences = [chunk.audio_float_array for chunk in self.voice.synthesize(text, settings)]
         return resample(np.concatenate([np.empty(0, np.float32), *sentences]), self.config.sample_rate, SAMPLE_RATE)
 
 

@@ -1,6 +1,5 @@
 """Runs systems under the protocol of "How to Recognize New Words" (arXiv 2608.05759), resumably and in parallel."""
 
-import hashlib
 import json
 import random
 import time
@@ -17,6 +16,7 @@ from earmark.evaluation.scoring import score_texts
 from earmark.manifest import Row
 from earmark.phrases import PhraseList
 from earmark.recognizer import Recognizer, load
+from earmark.storage import digest, write_whole
 
 ROWS_PER_JOB = 10
 ORDERS = ("first", "last")  # where the right words stand in a prompt that is not sorted
@@ -46,7 +46,7 @@ class Job(NamedTuple):
 
     def path(self, folder: Path) -> Path:
         stamps = [Path(audio).stat().st_mtime_ns for audio, *_ in self.rows]
-        return folder / f"{hashlib.sha256(json.dumps([self, stamps]).encode()).hexdigest()[:24]}.json"
+        return folder / f"{digest([self, stamps])}.json"
 
 
 def build_conditions(
@@ -81,8 +81,7 @@ def compare(
         for name, system in systems.items()
     }
     for job, output in run_all([job for own in jobs.values() for job in own if not job.path(folder).exists()]):
-        job.path(folder).with_suffix(".new").write_text(json.dumps(output))
-        job.path(folder).with_suffix(".new").replace(job.path(folder))
+        write_whole(job.path(folder), json.dumps(output))
     return {name: dict(_results(own, listed, folder)) for name, own in jobs.items()}
 
 

@@ -1,5 +1,7 @@
 """A list as the text of a prompt."""
 
+from collections.abc import Iterable
+
 from earmark.errors import PromptTooLongError
 from earmark.options import Options
 from earmark.phrases.folding import find_words
@@ -11,8 +13,13 @@ ECHO_RUN = 6  # words in the prompt's own order. People do not speak a list alph
 def prompt_text(phrases: PhraseList, options: Options) -> str:
     """The context, and then the list in alphabetical order, so that a phrase's place says nothing."""
     texts = phrases.shown.texts if options.prompt else []
-    ordered = texts if options.prompt_order == "given" else sorted(texts, key=lambda text: (text.casefold(), text))
-    return " ".join(filter(None, [options.context, ", ".join(ordered)]))
+    return " ".join(
+        filter(None, [options.context, ", ".join(texts) if options.prompt_order == "given" else listing(texts)])
+    )
+
+
+def listing(texts: Iterable[str]) -> str:
+    return ", ".join(sorted(texts, key=lambda text: (text.casefold(), text)))
 
 
 def is_echo(answer: str, prompt: str) -> bool:

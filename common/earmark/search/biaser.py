@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.errors import UnspellableWarning
+from earmark.errors import EarmarkError, UnspellableWarning
 from earmark.options import Options
 from earmark.phrases import PhraseList
 from earmark.phrases.folding import find_words, split_possessives
@@ -54,6 +54,11 @@ class Biaser:
     def steers(self, beam: int) -> bool:
         """Whether a search gets rewards. A greedy one cannot take them back, so it is left to the verifier."""
         return self.options.strength > 0 and (beam > 1 or not self.options.verify)
+
+    def require_verifier(self) -> None:
+        """For a search that takes no rewards."""
+        if self.searches and not self.options.verify:
+            raise EarmarkError("this decoder takes no rewards, so verify=false would ignore the list: leave it on")
 
     def spot(self, log_probs: np.ndarray, blank: int) -> tuple[np.ndarray | None, list[Change]]:
         """A CTC model's (frames, vocab) output with the phrases on its greedy path, or None if nothing changes."""

@@ -4,21 +4,21 @@ from earmark.search.judge import Weights
 
 # On wav2vec2-base-960h.
 SPOTTER = Weights(
-    constant=4.32,
-    share=1.12,
-    replaced_rarity=0.43,
-    length=4.05,
-    replaced_length=1.75,
+    constant=5.52,
+    share=1.27,
+    replaced_rarity=0.45,
+    length=3.9,
+    replaced_length=1.62,
     rarity=-0.4,
-    commonness=-1.23,
-    anchors=1.79,
-    extra_words=-0.07,
-    unchanged=-0.24,
-    support=1.32,
-    distance=1.84,
-    root_loss=2.62,
-    joined=0.88,
-    doubt=0.51,
+    commonness=-1.27,
+    anchors=1.8,
+    extra_words=-0.19,
+    unchanged=0.52,
+    support=1.26,
+    distance=1.86,
+    root_loss=2.6,
+    joined=0.87,
+    doubt=0.48,
 )
 # On whisper-tiny.en: which candidates to ask a decoder about, and what its answer is worth.
 PROPOSER = Weights(
@@ -49,4 +49,17 @@ VERIFIER = Weights(
     loss=0.41,
 )
 # On the small hybrid model's transducer, whose losses owe less to a language model than Whisper's do.
-TRANSDUCER = Weights(constant=6.84, share=1.31, replaced_rarity=0.48, length=5.68, rarity=-0.38, commonness=-1.67, anchors=1.66, extra_words=-2.09, unchanged=-0.2, support=1.09, distance=2.56, root_loss=2.29)
+TRANSDUCER = Weights(
+    constant=6.84,
+    share=1.31,
+    replaced_rarity=0.48,
+    length=5.68,
+    rarity=-0.38,
+    commonness=-1.67,
+    anchors=1.66,
+    extra_words=-2.09,
+    unchanged=-0.2,
+    support=1.09,
+    distance=2.56,
+    root_loss=2.29,
+)

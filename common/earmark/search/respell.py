@@ -71,7 +71,7 @@ def find_phrases(text: str, words: list[Word], index: Index, edited: Collection[
         form = next((twin for twin in forms if index.text(twin).casefold() == text[start:end].casefold()), form)
         phrase, key = index.text(form), index.keys[form]
         if first not in edited and text[start:end] != phrase:
-            if _PAUSE.search(text, start, end) and not _PAUSE.search(index.forms[form]) and not _initials(key):
+            if _PAUSE.search(text, start, end) and not _PAUSE.search(phrase + index.forms[form]) and not _initials(key):
                 continue  # "New. York" is not "New York"
             if is_ordinary(key, index.language) and index.forms[form] not in _sounds_like(index, form):
                 continue

@@ -88,10 +88,14 @@ class AdapterModel(ESPnetASRModel):
 model_choices.classes[REGISTERED_NAME] = AdapterModel
 
 
+class Task(ASRTask):
+    """A process that is spawned for another GPU imports this class, and so registers earmark's."""
+
+
 def run_asr_train(command_line: list[str]) -> None:
     """`espnet2.bin.asr_train`, after which an adapter's best checkpoint becomes the folder `adapter`."""
     arguments = ASRTask.get_parser().parse_args(command_line)
-    ASRTask.main(arguments)
+    Task.main(arguments)
     if arguments.model == REGISTERED_NAME and not arguments.collect_stats and not arguments.dist_rank:
         folder = Path(arguments.output_dir)
         model, _ = ASRTask.build_model_from_file(folder / "config.yaml", folder / "valid.loss.best.pth")

@@ -35,12 +35,15 @@ class Dataset(BaseDataset):
 
 
 class Collate:
+    def __init__(self, int_pad_value: int = -1) -> None:
+        self.int_pad_value = int_pad_value
+
     def __call__(self, items: Sequence[dict[str, Any]]) -> tuple[list[str], dict[str, torch.Tensor]]:
         batch = {}
         for name, key in (("speech", "speech"), ("text", "tokens")):
             tensors = [torch.as_tensor(item[key], dtype=torch.long if key == "tokens" else None) for item in items]
             batch[name], batch[f"{name}_lengths"] = (
-                pad_sequence(tensors, True),
+                pad_sequence(tensors, True, self.int_pad_value * (name == "text")),
                 torch.tensor([len(each) for each in tensors]),
             )
         return [item["text"] for item in items], batch

@@ -16,6 +16,7 @@ from earmark.datasets import read_dataset
 from earmark.evaluation.protocol import with_keywords, with_lists
 from earmark.evaluation.words import split_words
 from earmark.manifest import Row
+from earmark.storage import write_whole
 from earmark_espnet.whisper import WhisperSpeech2Text, WhisperTokenizer
 
 RATE, WINDOW, PAUSE = 16000, 30 * 16000, 1600  # samples
@@ -39,8 +40,7 @@ def prepare_split(source: Path, folder: Path, whisper: str, language: str, cache
         windows = [{"audio": str(row.audio().absolute()), **row.span(), "text": row.string("text")} for row in rows]
     ids = tokenizer.texts2ids([window["text"] for window in windows])
     lines = [json.dumps({**window, "tokens": tokens}) + "\n" for window, tokens in zip(windows, ids, strict=True)]
-    (folder / "windows.new").write_text("".join(lines))
-    (folder / "windows.new").replace(folder / "windows.jsonl")
+    write_whole(folder / "windows.jsonl", "".join(lines))
 
 
 def write_test_set(source: Path, output: Path) -> None:
@@ -85,8 +85,7 @@ def _cached_windows(rows: Sequence[Row], folder: Path, whisper: str, language: s
             for i, ((_, text), states, written) in enumerate(zip(batch, encoded, heard, strict=True)):
                 np.save(folder / f"{number}-{i}.npy", states.half().cpu().numpy())
                 windows.append({"encoded": f"{number}-{i}.npy", "text": restyle(text, written)})
-            done.with_suffix(".new").write_text(json.dumps(windows))
-            done.with_suffix(".new").replace(done)
+            write_whole(done, json.dumps(windows))
         yield from json.loads(done.read_text())
 
 

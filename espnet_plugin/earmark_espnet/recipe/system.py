@@ -37,6 +37,9 @@ class AdapterSystem(BaseSystem):
     def train(self) -> None:
         config = self.training_config
         folder = Path(config.exp_dir)
+        for loader in (config.dataloader.train, config.dataloader.valid):
+            for key in ("total_shards", "dist_world_size"):  # the template's, which only ESPnet's own iterators take
+                loader.pop(key, None)
         if (folder / "last.ckpt").exists():
             config.fit = {"ckpt_path": str(folder / "last.ckpt"), "weights_only": False}
         train(config)

@@ -1,0 +1,118 @@
+"""BaLEEN (Taguchi, Kubo and Charakorn 2026, arXiv 2609.36913): section 3, and the baseline of section 5.
+
+The paper leaves out its normalization layers. Here each stands before its attention or feed-forward layer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import AutoConfig, AutoModelForTextEncoding, AutoTokenizer
+
+from earmark.errors import EarmarkError
+from earmark.phrases.prompt import listing, too_long
+
+MAX_TOKENS = 4096  # of a list; the text model's time grows with their square
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The `baleen` or `logit_attention` block of a config. The defaults are the paper's."""
+
+    layers: Any = "all"
+    text_model: str = "google/byt5-small"
+    text_layer: int = 7
+    latents: int = 16
+    size: int = 512
+    hard_negatives: int = 20  # the most that are mixed into a training list; 0 for none
+
+
+def choose_layers(layers: str | Sequence[int], count: int) -> list[int]:
+    """For 17 layers, the named sets are the paper's."""
+    last = count - 1
+    named = {
+        "late": range(last - 3, count),
+        "midlate": range(last - 6, count, 2),
+        "uniform": [round(last * quarter / 4) for quarter in (1, 2, 3, 4)],
+        "all": range(count),
+    }
+    if isinstance(layers, str) and layers in named:
+        return sorted({layer for layer in named[layers] if layer >= 0})
+    if not isinstance(layers, list | tuple) or not layers or not all(layer in range(count) for layer in layers):
+        raise EarmarkError(f"layers must be {', '.join(named)} or a list of numbers from 0 to {last}, not {layers!r}")
+    return sorted({int(layer) for layer in layers})
+
+
+class TextModel:
+    """A frozen T5 encoder, cut after one of its layers. It is no part of an adapter's weights."""
+
+    def __init__(self, name: str, layer: int) -> None:
+        if not 0 < layer <= AutoConfig.from_pretrained(name).num_layers:
+            raise EarmarkError(f"{name} has no layer {layer}")
+        self.tokenizer = AutoTokenizer.from_pretrained(name)
+        self.model = AutoModelForTextEncoding.from_pretrained(name, num_layers=layer).eval().requires_grad_(False)
+        self.model.encoder.final_layer_norm, self.size = nn.Identity(), self.model.config.d_model
+
+    @torch.no_grad()
+    def __call__(self, lists: Sequence[Sequence[str]], device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+        """(lists, tokens, size) states, and which of them are padding."""
+        inputs = self.tokenizer([*map(listing, lists)], padding=True, return_tensors="pt", split_special_tokens=True)
+        if inputs.input_ids.shape[1] > MAX_TOKENS:
+            raise too_long(inputs.input_ids.shape[1], MAX_TOKENS)
+        inputs = inputs.to(device)
+        return self.model.to(device)(**inputs).last_hidden_state, inputs.attention_mask == 0
+
+
+class Bottleneck(nn.Module):
+    """M = Perceiver(Q, FFN(LM(x))): one block of cross-attention and then self-attention."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.text, size = TextModel(settings.text_model, settings.text_layer), settings.size
+        self.project = nn.Sequential(
+            nn.LayerNorm(self.text.size), nn.Linear(self.text.size, size), nn.GELU(), nn.Linear(size, size)
+        )
+        self.queries = nn.Parameter(0.02 * torch.randn(settings.latents, size))
+        self.norm, self.cross = nn.LayerNorm(size), nn.MultiheadAttention(size, 8, batch_first=True)
+        self.own = nn.TransformerEncoderLayer(size, 8, 2 * size, 0.0, "gelu", batch_first=True, norm_first=True)
+
+    def forward(self, lists: Sequence[Sequence[str]]) -> torch.Tensor:
+        """(lists, latents, size)"""
+        states, padding = self.text(lists, self.queries.device)
+        context, queries = self.project(states.to(self.queries)), self.queries.expand(len(lists), -1, -1)
+        return self.own(queries + self.cross(self.norm(queries), context, context, padding, need_weights=False)[0])
+
+
+class Baleen(nn.Module):
+    """Equations 1 and 2: a list becomes one offset for each chosen layer, which is 0 before training."""
+
+    def __init__(self, settings: Settings, layers: int, encoder_size: int) -> None:
+        super().__init__()
+        self.layers, self.bottleneck = choose_layers(settings.layers, layers), Bottleneck(settings)
+        self.maps = nn.ModuleList(nn.Linear(settings.size, encoder_size) for _ in self.layers)
+        self.scales = nn.Parameter(torch.zeros(len(self.layers)))
+
+    def forward(self, lists: Sequence[Sequence[str]]) -> torch.Tensor:
+        """(lists, chosen layers, encoder size)"""
+        mean = self.bottleneck(lists).mean(1)
+        return torch.stack([linear(mean) for linear in self.maps], 1) * self.scales[:, None]
+
+
+class LogitAttention(nn.Module):
+    """The paper's baseline: s + XAttn(H, M, M), which is s before training."""
+
+    def __init__(self, settings: Settings, encoder_size: int, vocab_size: int) -> None:
+        super().__init__()
+        self.bottleneck, self.query = Bottleneck(settings), nn.Linear(encoder_size, settings.size)
+        self.attention = nn.MultiheadAttention(settings.size, 8, batch_first=True)
+        self.output = nn.Linear(settings.size, vocab_size, bias=False)
+        nn.init.zeros_(self.output.weight)
+
+    def forward(self, lists: Sequence[Sequence[str]]) -> torch.Tensor:
+        return self.bottleneck(lists)
+
+    def bias(self, encoded: torch.Tensor, latents: torch.Tensor) -> torch.Tensor:
+        """What to add to the logits of (batch, frames, encoder size) states."""
+        return self.output(self.attention(self.query(encoded), latents, latents, need_weights=False)[0])

@@ -1,0 +1,94 @@
+"""`attach` and `detach`."""
+
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from nemo.collections.asr.models import ASRModel
+from nemo.utils import AppState
+from omegaconf import OmegaConf
+
+from earmark.block import read_block
+from earmark.errors import EarmarkError
+from earmark.mixins import mix, unmix
+from earmark.phrases import Phrases
+from earmark.search.attachment import Attachment
+from earmark_nemo.decoding import bias_decodings, check_strategy, current_decoding, decodings_of
+from earmark_nemo.model import BLOCK, INSIDE, MEMBER, BiasedModel
+from earmark_nemo.tokens import vocabulary_of
+
+TRAINED = ("baleen", "logit_attention")  # keys of a block that ask for a new adapter to train
+
+
+def attach(model: ASRModel, phrases: Phrases = None, **options: Any) -> ASRModel:
+    """Bias a model in place. Arguments take the place of the values in `model.cfg.biasing`, if it has that block."""
+    decodings = decodings_of(model)
+    if not decodings:
+        raise EarmarkError(f"cannot bias {type(model).__name__}: it is no CTC, transducer or Canary model of NeMo")
+    block: Any = model.cfg.get(BLOCK)
+    block = OmegaConf.to_object(block) if OmegaConf.is_config(block) else block
+    new = {key: block.pop(key) for key in TRAINED if isinstance(block, dict) and key in block}
+    new = {key: value for key, value in new.items() if value is not None}
+    listed, settings = read_block(block, phrases, **options)
+    if settings.prompt or settings.context:
+        raise EarmarkError("NeMo's models take no text in their prompt: leave out the options prompt and context")
+    check_strategy(current_decoding(model))
+    attachment = Attachment(listed, vocabulary_of(decodings[0]), settings)
+    injection = _load_adapter(model, attachment) if settings.adapter else _new_adapter(model, attachment, new)
+
+    detach(model).attachment, model.injection = attachment, injection
+    if injection and not settings.adapter:
+        from earmark_nemo.training import TrainingModel
+
+        mix(model, TrainingModel)
+        model.begin_training()
+    else:
+        mix(model, BiasedModel)
+    if injection:
+        injection.install()
+    bias_decodings(model, attachment)
+    return model
+
+
+def detach(model: ASRModel) -> ASRModel:
+    """The stock model again."""
+    if getattr(model, "injection", None):
+        model.injection.remove()
+    if hasattr(model, "end_training"):
+        model.end_training()
+    for target in (*decodings_of(model), model):
+        unmix(target)
+        for name in ("attachment", "injection", "ctc_head"):
+            vars(target).pop(name, None)
+    return model
+
+
+def _new_adapter(model: ASRModel, attachment: Attachment, blocks: dict[str, Any]) -> Any:
+    if not blocks:
+        return None
+    from earmark_nemo.injection import Injection
+
+    (key, settings), *others = blocks.items()
+    if others or not isinstance(settings, dict):
+        raise EarmarkError(f"biasing takes one of {' and '.join(TRAINED)}, as a block of keys such as layers")
+    return Injection(model, attachment, key.replace("_", "-"), settings)
+
+
+def _load_adapter(model: ASRModel, attachment: Attachment) -> Any:
+    from earmark.adapters.files import DESCRIPTION, WEIGHTS
+    from earmark_nemo.injection import Injection
+
+    if attachment.options.adapter != INSIDE:
+        return Injection.load(model, attachment, str(attachment.options.adapter))
+    saved = AppState().get_model_metadata_from_guid(model.model_guid).restoration_path
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            with tarfile.open(saved) as archive:
+                for name in (DESCRIPTION, WEIGHTS):
+                    Path(folder, name).write_bytes(archive.extractfile(f"{MEMBER}/{name}").read())  # type: ignore[union-attr]
+        except (KeyError, ValueError, OSError, tarfile.TarError) as error:
+            raise EarmarkError(
+                f"{saved} has lost its adapter, as when stock NeMo saves it again: pass adapter="
+            ) from error
+        return Injection.load(model, attachment, folder, trusted=True)

@@ -1,0 +1,28 @@
+"""Trains the adapter of a config's `biasing` block on a pretrained model. A run that was killed goes on."""
+
+from collections.abc import Sequence
+
+import lightning.pytorch as lightning
+from nemo.utils.exp_manager import exp_manager
+from omegaconf import OmegaConf, open_dict
+
+from earmark_nemo import attach
+from earmark_nemo.backend import open_model
+
+
+def train(config_path: str, overrides: Sequence[str] = ()) -> None:
+    """`overrides` are such as `model.biasing.baleen.layers=late`."""
+    config = OmegaConf.merge(OmegaConf.load(config_path), OmegaConf.from_dotlist(list(overrides)))
+    OmegaConf.resolve(config)
+    lightning.seed_everything(config.seed)
+    trainer = lightning.Trainer(**config.trainer, logger=False, enable_checkpointing=False)
+    exp_manager(trainer, config.exp_manager)
+    model = open_model(config.base_model)
+    model.set_trainer(trainer)
+    with open_dict(model.cfg):
+        model.cfg.biasing, model.cfg.base_model = config.model.biasing, config.base_model
+    attach(model)
+    model.setup_training_data(config.model.train_ds)
+    model.setup_validation_data(config.model.validation_ds)
+    model.setup_optimization(config.model.optim)
+    trainer.fit(model)

@@ -1,0 +1,139 @@
+"""Trains BaLEEN in NeMo's own trainer, with its data loaders and its experiment manager."""
+
+import random
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from earmark.adapters.sampling import ListSampler
+from earmark.errors import EarmarkError
+from earmark.evaluation.metrics import Tally, tally
+from earmark.manifest import read_manifest
+from earmark_nemo.model import SUBMODULE, BiasedModel
+
+
+class TrainingModel(BiasedModel):
+    """Only the adapter learns, by the CTC loss. The best by validation KMR is kept in the run's `adapter` folder."""
+
+    def begin_training(self) -> None:
+        self.learned_before = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        self.requires_grad_(False)
+        self.injection.module.register_buffer("best_kmr", torch.tensor(torch.inf))
+        self.add_module(SUBMODULE, self.injection.module)
+        self.sampler, self.tallies, self.rows = ListSampler[str](None), list[Tally](), dict[Any, Any]()
+
+    def end_training(self) -> None:
+        delattr(self, SUBMODULE)
+        for parameter in vars(self).pop("learned_before"):
+            parameter.requires_grad_(True)
+
+    def train(self, mode: bool = True) -> Any:
+        """The backbone stays in evaluation mode, so that its batch-norm statistics stay as they are."""
+        self.stock.train(False)
+        self.training = mode
+        self.injection.module.train(mode)
+        return self
+
+    def train_dataloader(self) -> Any:
+        return _naming_rows(self.stock.train_dataloader())
+
+    def val_dataloader(self) -> Any:
+        loaders = self.stock.val_dataloader()
+        return [*map(_naming_rows, loaders)] if isinstance(loaders, list) else _naming_rows(loaders)
+
+    def training_step(self, batch: Any, number: int) -> dict[str, torch.Tensor]:
+        self.train()  # `transcribe` wakes the encoder up
+        lists, draw = [], random.Random(f"{self.global_step} {self.global_rank}")
+        for row in self._rows(batch[4], self._train_dl, self.cfg.train_ds):
+            self.sampler.random, self.sampler.size = (
+                draw,
+                len(row["keywords"]) + draw.randint(0, self.injection.settings.hard_negatives),
+            )
+            lists.append(self.sampler.sample([row["keywords"]], row.get("hard_negatives") or []))
+        loss = self._forward(batch, lists)[0]
+        self.injection.lessons += 1
+        self.log("train_loss", loss, prog_bar=True, batch_size=len(lists))
+        self.log("global_step", float(self.global_step))
+        return {"loss": loss}
+
+    def validation_step(self, batch: Any, number: int, dataloader_idx: int = 0) -> None:
+        loaders = self._validation_dl if isinstance(self._validation_dl, list) else [self._validation_dl]
+        lists = [row["keywords"] for row in self._rows(batch[4], loaders[dataloader_idx], self.cfg.validation_ds)]
+        loss, log_probs, frames = self._forward(batch, lists)
+        decoding = getattr(self, "ctc_decoding", self.decoding)
+        heard = decoding.stock.ctc_decoder_predictions_tensor(log_probs, frames)
+        said = [
+            decoding.decode_ids_to_str(tokens[:length].tolist())
+            for tokens, length in zip(batch[2], batch[3], strict=True)
+        ]
+        self.tallies += [
+            tally(text, result.text, keywords) for text, result, keywords in zip(said, heard, lists, strict=True)
+        ]
+        self.log("val_loss", loss, batch_size=len(lists), sync_dist=True, add_dataloader_idx=False)
+
+    def on_validation_epoch_end(self, *args: Any, **kwargs: Any) -> None:
+        total, module = Tally.sum(self.tallies), self.injection.module
+        self.tallies.clear()
+        counts = torch.tensor([total.misses, total.keywords, total.errors, total.words], device=self.device).float()
+        misses, keywords, errors, words = self.trainer.strategy.reduce(counts, reduce_op="sum")
+        kmr = misses / keywords.clamp(min=1)
+        self.log_dict(
+            {"val_kmr": kmr, "val_wer": errors / words.clamp(min=1), "global_step": float(self.global_step)},
+            prog_bar=True,
+        )
+        folder = Path(self.trainer.log_dir or self.trainer.default_root_dir, "adapter")  # every process must ask
+        if kmr <= module.best_kmr and not self.trainer.sanity_checking:
+            module.best_kmr.fill_(kmr)
+            if self.trainer.is_global_zero:
+                self.injection.save(folder)
+
+    def _forward(self, batch: Any, lists: list[list[str]]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        self.injection.given = self.injection.module(lists), [True] * len(lists)
+        try:
+            output, frames, *_ = self.forward(input_signal=batch[0], input_signal_length=batch[1])
+            log_probs = self.ctc_decoder(encoder_output=output) if hasattr(self, "ctc_decoder") else output
+        finally:
+            self.injection.given = None
+        ctc = getattr(self, "ctc_loss", self.loss)
+        return (
+            ctc(log_probs=log_probs, targets=batch[2], input_lengths=frames, target_lengths=batch[3]),
+            log_probs,
+            frames,
+        )
+
+    def _rows(self, names: Any, loader: Any, config: Any) -> list[dict[str, Any]]:
+        """The manifest's fields for each utterance: Lhotse's cuts have them, and other loaders give an index."""
+        if not torch.is_tensor(names):
+            rows = [cut.custom or {} for cut in names]
+        else:
+            if id(loader) not in self.rows:
+                paths = config.manifest_filepath
+                manifests = (Path(path) for path in (paths.split(",") if isinstance(paths, str) else paths))
+                self.rows[id(loader)] = {
+                    _key(row.audio(), row.fields.get("offset")): row.fields
+                    for path in manifests
+                    for row in read_manifest(path)
+                }
+            samples = (loader.dataset.get_manifest_sample(index) for index in names.tolist())
+            rows = [self.rows[id(loader)].get(_key(Path(sample.audio_file), sample.offset), {}) for sample in samples]
+        if not all("keywords" in row for row in rows):
+            raise EarmarkError('every row of a training manifest needs "keywords", as `earmark corpus` writes them')
+        return rows
+
+
+def _key(audio: Path, offset: float | None) -> tuple[Path, float]:
+    return audio.resolve(), offset or 0
+
+
+def _naming_rows(loader: Any) -> Any:
+    """Make a loader say which rows a batch holds."""
+    dataset = getattr(loader, "dataset", None)
+    dataset = getattr(dataset, "dataset", dataset)  # inside Lhotse's wrapper for shards
+    if hasattr(dataset, "return_cuts"):
+        dataset.return_cuts = True  # type: ignore[union-attr]
+    elif hasattr(dataset, "get_manifest_sample"):
+        dataset.return_sample_id = True  # type: ignore[union-attr]
+    elif loader:
+        raise EarmarkError("this kind of dataset does not tell its rows' keywords: set use_lhotse: true")
+    return loader
