@@ -4,7 +4,7 @@ UV = .tools/bin/uv
 INSTALL = $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt
 need-data = $(if $(DATA),,$(error give DATA=FOLDER, the LibriSpeech manifests of docs/benchmarks.md))
 
-.PHONY: setup demo test lint bench small-models adapter constraints
+.PHONY: setup demo test test-k2 lint bench small-models adapter
 
 setup: .venv/installed
 
@@ -19,8 +19,18 @@ $(UV):
 demo: setup
 	@$(BIN)/python examples/demo.py
 
-test: lint
-	$(BIN)/pytest -q
+test: lint test-k2
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+
+# k2's wheels import only beside an old torch, so it gets an environment of its own.
+test-k2: .tools/k2/installed
+	.tools/k2/bin/python -c 'import k2'
+	.tools/k2/bin/pytest -q -p no:cacheprovider --noconftest tests/k2_side
+
+.tools/k2/installed: pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python 3.10 .tools/k2
+	$(UV) pip install --quiet --python .tools/k2/bin/python --editable . pytest k2==1.23.4 torch==1.13.1 'numpy<2'
+	touch $@
 
 lint: setup
 	$(BIN)/ruff check .
@@ -37,5 +47,12 @@ small-models: setup
 	$(need-data)
 	$(BIN)/python -m benchmarks.small_models $(DATA) hybrid espnet
 
-constraints: | $(UV)
-	$(UV) pip compile --quiet --no-header --no-annotate --python-version 3.12 --extra dev --extra bench pyproject.toml -o constraints.txt
+adapter: setup
+	$(need-data)
+ifneq ($(filter baleen logit-attention,$(METHOD)),)
+	test -f exp/corpus/test.jsonl || $(BIN)/earmark corpus --wikitext $(DATA)/../wikitext/wiki.test.raw --hours 3 \
+		--model facebook/wav2vec2-base-960h --workers 2 --output exp/corpus
+	$(BIN)/python recipes/nemo/train.py recipes/nemo/small.yaml name=$(METHOD) method=$(METHOD)
+else
+	DATA=$(DATA) $(BIN)/python recipes/espnet/run.py --training_config recipes/espnet/conf/small/$(METHOD).yaml
+endif

@@ -1,10 +1,12 @@
 import hashlib
+import importlib
 import json
 from functools import cache
 from pathlib import Path
 
 import hypothesis
 import pytest
+from filelock import FileLock
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 hypothesis.settings.load_profile("seeded")
@@ -25,17 +27,13 @@ def toy(pytestconfig):
         recipe = hashlib.sha256(b"".join((TESTS / source).read_bytes() for source in sources)).hexdigest()[:12]
         folder = pytestconfig.cache.mkdir(f"{toolkit}-{recipe}") / kind
         saved = folder / ("model.nemo" if toolkit == "nemo" else "valid.acc.best.pth")
-        if not saved.exists():
-            torch.manual_seed(0)
-            if toolkit == "nemo":
-                from toys import nemo_toys
-
-                folder.mkdir(parents=True, exist_ok=True)
-                getattr(nemo_toys, kind)(folder).save_to(str(saved))
-            else:
-                from toys import espnet_toys
-
-                getattr(espnet_toys, kind)(folder)
+        folder.mkdir(exist_ok=True)
+        with FileLock(folder / "lock"):  # the tests run in two processes
+            if not saved.exists():
+                torch.manual_seed(0)
+                model = getattr(importlib.import_module(f"toys.{toolkit}_toys"), kind)(folder)
+                if model:
+                    model.save_to(str(saved))
         return saved if toolkit == "nemo" else folder
 
     return path

@@ -1,4 +1,4 @@
-"""Trains the adapter of a config's `biasing` block on a pretrained model. A run that was killed goes on."""
+"""Trains a config's adapter on a pretrained model. A run that was killed goes on."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from earmark_nemo.backend import open_model
 
 
 def train(config_path: str, overrides: Sequence[str] = ()) -> None:
-    """`overrides` are such as `model.biasing.baleen.layers=late`."""
+    """`overrides` are such as `adapter.layers=late`."""
     config = OmegaConf.merge(OmegaConf.load(config_path), OmegaConf.from_dotlist(list(overrides)))
     OmegaConf.resolve(config)
     lightning.seed_everything(config.seed)
@@ -20,7 +20,7 @@ def train(config_path: str, overrides: Sequence[str] = ()) -> None:
     model = open_model(config.base_model)
     model.set_trainer(trainer)
     with open_dict(model.cfg):
-        model.cfg.biasing, model.cfg.base_model = config.model.biasing, config.base_model
+        model.cfg.biasing, model.cfg.base_model = {config.method.replace("-", "_"): config.adapter}, config.base_model
     attach(model)
     model.setup_training_data(config.model.train_ds)
     model.setup_validation_data(config.model.validation_ds)

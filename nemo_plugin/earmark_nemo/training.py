@@ -19,12 +19,14 @@ class TrainingModel(BiasedModel):
     def begin_training(self) -> None:
         self.learned_before = [parameter for parameter in self.parameters() if parameter.requires_grad]
         self.requires_grad_(False)
+        self.stock_step = vars(self).pop("training_step")  # NeMo puts a wrapped one on each model
         self.injection.module.register_buffer("best_kmr", torch.tensor(torch.inf))
         self.add_module(SUBMODULE, self.injection.module)
         self.sampler, self.tallies, self.rows = ListSampler[str](None), list[Tally](), dict[Any, Any]()
 
     def end_training(self) -> None:
         delattr(self, SUBMODULE)
+        vars(self)["training_step"] = vars(self).pop("stock_step")
         for parameter in vars(self).pop("learned_before"):
             parameter.requires_grad_(True)
 

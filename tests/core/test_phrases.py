@@ -75,6 +75,8 @@ ANA, BO = Phrase("Ana, PhD", 2.5, ["ah na"]), Phrase("Bo 52")
         ("a.csv", 'phrase,weight,sounds_like\n"Ana, PhD",2.5,ah na\nBo 52,,\n'),
         ("a.CSV", "Staff;;;\n;;;\nNotes;Sounds like;Term;Weight\nx;ah na;Ana, PhD;2,5\n;;;\n;;Bo 52\n"),
         ("a.csv", "sep=|\nword|weight|pronunciation\nAna, PhD|2.5|ah na\nBo 52\n"),
+        ("a.txt", "term\tweight\tsounds like\nAna, PhD\t2.5\tah na\nBo 52\nTotal\t2.5\n"),
+        ("a.tsv", "```csv\nphrase;weight;sounds_like\nAna, PhD;2.5;ah na\nBo 52\n```\n"),
         ("a.tsv", "Phrases\tWeight\tsoundsLike\nAna, PhD\t2.5\tah na\nBo 52\t\t\n"),
         ("a.json", '[{"phrase": "Ana, PhD", "weight": 2.5, "sounds_like": ["ah na"], "id": 1}, "Bo 52"]'),
         (
@@ -117,6 +119,7 @@ def test_each_formats_own_rules(tmp_path, form, content, expected):
     ("name", "content", "cause"),
     [
         ("a.csv", "phrase,weight\na,1\n\nb,much\n", 'a.csv, line 4: weight "much" is not a number'),
+        ("a.tsv", "weight\n2\n", 'no column "phrase"'),
         ("a.csv", "Boeing,747\n", "line 1: more cells"),
         ("a.csv", 'phrase\na\n"b\nc\n', "line 3: a quote"),
         ("a.csv", "phrase;weight\na;1,000\n", "decimal or thousands"),

@@ -30,11 +30,11 @@ def with_new_adapter(model, method="baleen"):
     return earmark_nemo.attach(model, strength=0)
 
 
-def random_adapter(model, folder, method="baleen"):
+def random_adapter(model, folder, method="baleen", size=1.5):
     """A folder whose adapter has a large effect."""
     torch.manual_seed(0)
     module = with_new_adapter(model, method).injection.module
-    torch.nn.init.normal_(module.scales if method == "baleen" else module.output.weight, std=1.5)
+    torch.nn.init.normal_(module.scales if method == "baleen" else module.output.weight, std=size)
     model.injection.save(folder)
     with open_dict(earmark_nemo.detach(model).cfg):
         del model.cfg.biasing
@@ -88,7 +88,7 @@ def test_equation_2_adds_one_offset_to_every_frame(toy, tmp_path):
 def test_a_stream_gets_the_offsets_too(toy, tmp_path):
     system = NemoStream(toy, "ctc_characters")
     stock = system.texts(CLIPS[:1])
-    earmark_nemo.attach(system.model, adapter=random_adapter(system.model, tmp_path), strength=0)
+    earmark_nemo.attach(system.model, adapter=random_adapter(system.model, tmp_path, size=20), strength=0)
     assert system.texts(CLIPS[:1], phrases=["Oslo"]) != system.texts(CLIPS[:1]) == stock
 
 

@@ -12,6 +12,7 @@ from earmark.adapters.phrase_encoder import PADDING, Entries
 
 IGNORED = -100  # a position without a target
 POINTER_SIZE = 64
+RECENT = 10  # tokens
 
 
 class ContextAttention(nn.Module):
@@ -35,16 +36,18 @@ class ContextAttention(nn.Module):
 
 
 class Pointer(nn.Module):
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, offset: float = 0.0) -> None:
+        """Outside training, `offset` favors an entry that is partly written, and raises its next token more."""
         super().__init__()
+        self.offset = offset
         self.query, self.key = nn.Linear(size, POINTER_SIZE), nn.Linear(size, POINTER_SIZE)
         nn.init.zeros_(self.key.weight)
         self.judge = nn.Sequential(nn.Linear(6, 32), nn.SiLU(), nn.Linear(32, 2))
 
     def forward(
-        self, states: torch.Tensor, logits: torch.Tensor, history: torch.Tensor, entries: Entries
+        self, states: torch.Tensor, logits: torch.Tensor, history: torch.Tensor, entries: Entries, end: int
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """(positions, size) final states and their logits, with the (positions, longest) tokens that led to them."""
+        """(positions, size) final states and their logits, with the (positions, some) tokens that led to them."""
         lengths = (entries.tokens != PADDING).sum(1)
         written = torch.zeros(len(history), len(lengths), dtype=torch.long, device=history.device)
         for count in range(1, entries.tokens.shape[1]):
@@ -65,8 +68,11 @@ class Pointer(nn.Module):
             (lengths - written) / 2,
         )
         score, bonus = self.judge(torch.stack(features, -1).to(states)).unbind(-1)
+        likeness = likeness + self.offset * (written > 0) * (not self.training)
         scores = functional.pad(4 * score - loss / 2 + likeness, (1, 0))
-        picked = scores.argmax(-1, keepdim=True)
+        # Against loops, an entry is not begun at the end of the speech, or if it was begun a moment ago.
+        stale = (history[:, -RECENT:, None] == entries.tokens[:, 0]).any(1) | (logits.argmax(-1, keepdim=True) == end)
+        picked = scores.masked_fill(functional.pad(stale & (written == 0), (1, 0)), -torch.inf).argmax(-1, keepdim=True)
         entry = (picked - 1).clamp(min=0)
         raised = functional.softplus(4 * bonus + likeness + 3).gather(1, entry) * (picked > 0)
         return logits.scatter_add(1, following.gather(1, entry), raised), scores

@@ -1,6 +1,7 @@
 """Parses the command line, and turns every expected failure into one line."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -27,6 +28,8 @@ def main(command_line: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
         module.add_arguments(command)
     arguments = parser.parse_args(command_line)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the locale, as files are written
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments.stdout = sys.stdout  # the toolkits print there too, and are kept out of it
     try:
         with redirect_stdout(sys.stderr), warnings.catch_warnings(), quiet(not getattr(arguments, "verbose", False)):

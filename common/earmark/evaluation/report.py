@@ -63,13 +63,13 @@ def _changes(own: dict[Condition, Result], rows: Sequence[Row]) -> dict[str, Any
     """With the longest list that has the right words."""
     condition = max((c for c in own if c.order == NO_LIST.order), key=lambda c: (c.right_words, c.distractors))
     plain, biased = own[NO_LIST], own[condition]
-    utterances = [
+    utterances: list[dict[str, Any]] = [
         {"change": after.errors - before.errors, "said": row.string("text"), "before": old, "after": new}
         for row, before, after, old, new in zip(
             rows, plain.tallies, biased.tallies, plain.texts, biased.texts, strict=True
         )
     ]
-    ranked: list[dict[str, Any]] = sorted(utterances, key=lambda each: -abs(each["change"]))  # type: ignore[arg-type]
+    ranked = sorted(utterances, key=lambda each: -abs(each["change"]))
     groups = {"better": [u for u in ranked if u["change"] < 0], "worse": [u for u in ranked if u["change"] > 0]}
     return {
         "size": condition.distractors,

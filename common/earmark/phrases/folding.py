@@ -63,6 +63,8 @@ def fold_all(lines: Sequence[str]) -> list[str]:
 
 
 def find_words(text: str) -> list[Word]:
+    if text.isascii():  # which folds character for character
+        return [Word(word[0], *word.span()) for word in _WORD.finditer(text.translate(_FOLDS))]
     pieces = [_FOLDS[ord(character)] for character in text]
     origins = [i for i, piece in enumerate(pieces) for _ in piece]
     words = []

@@ -1,5 +1,6 @@
 """The words that a model wrote without the list, and the edits that might replace runs of them."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ class Draft:
         rarities = [min(index.surprisal(key), RAREST) if key != POSSESSIVE else 0.0 for key in self.keys]
         self.total_rarity, self.total_words = running_total(rarities), running_total(self.whole)
         self.total_characters = running_total([len(key) for key in self.keys])
-        self.sounds, self.sound_edges = pack(pronounce(self.keys))
+        self.sounds, self.sound_edges = pack([*map(_sounds_of, self.keys)])
         self.max_words = index.max_words + EXTRA_WORDS
 
     def __len__(self) -> int:
@@ -63,7 +64,12 @@ class Draft:
         return start, end, text[offsets[start] : words[first].start], text[words[stop - 1].stop : offsets[end]]
 
 
+@lru_cache(maxsize=20_000)
+def _sounds_of(word: str) -> bytes:
+    return pronounce([word])[0]
+
+
 def running_total(values: np.ndarray | list[float]) -> np.ndarray:
     totals = np.zeros(len(values) + 1)
-    np.cumsum(values, out=totals[1:])
+    np.add.accumulate(values, out=totals[1:], dtype=float)
     return totals

@@ -53,7 +53,7 @@ class AdaptedDecoder(WhisperDecoder):
 
     @classmethod
     def around(cls, base: WhisperDecoder, settings: dict[str, Any]) -> Self:
-        adapted = cls.__new__(cls)
+        adapted: Any = cls.__new__(cls)
         shared = copy.deepcopy(base) if settings.get("fine_tune") else base
         vars(adapted).update(vars(shared), _modules=dict(shared._modules), _listened=None)
         adapted._set_up(settings, None)
@@ -63,7 +63,7 @@ class AdaptedDecoder(WhisperDecoder):
         self.settings, self.base_fingerprint = dict(settings), fingerprint(self.output.weight)
         own = dict(settings)
         self.fine_tune, self.size = own.pop("fine_tune", False), self.output.in_features
-        self.adapter = torch.nn.ModuleDict()
+        self.adapter: Any = torch.nn.ModuleDict()
         if "phrase_encoder" in own:
             self.adapter["phrases"] = PhraseEncoder(self.size, own.pop("phrase_encoder"), pretrained)
         self.adapt(**own)

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from earmark.adapters.context_attention import IGNORED, ContextAttention, Pointer, context_loss
+from earmark.adapters.context_attention import IGNORED, RECENT, ContextAttention, Pointer, context_loss
 from earmark.adapters.phrase_encoder import PADDING
 from earmark_espnet.adapters.base import AdaptedDecoder, Lesson
 from earmark_espnet.whisper.decoder import Pass
@@ -17,11 +17,11 @@ NO_TOKEN = PADDING - 1
 class ContextAttentionDecoder(AdaptedDecoder):
     method = "context-attention"
 
-    def adapt(self, guidance: float = 1.0, pointer: bool = False) -> None:
+    def adapt(self, guidance: float = 1.0, pointer: bool = False, offset: float = 0.0) -> None:
         """`guidance` is the paper's lambda. With `pointer`, earmark's variant takes the place of the paper's layers."""
         self.guidance = guidance
         if pointer:
-            self.adapter["pointer"] = Pointer(self.size)
+            self.adapter["pointer"] = Pointer(self.size, offset)
         else:
             self.adapter["layers"] = nn.ModuleList(ContextAttention(self.size, self.heads) for _ in self.layers)
             self.adapter["dummy"] = nn.Embedding(1, self.size, _weight=torch.zeros(1, self.size))
@@ -43,7 +43,7 @@ class ContextAttentionDecoder(AdaptedDecoder):
             for own, its_hidden, its_logits, history in self._by_utterance(hidden, logits, ys):
                 history = functional.pad(history, (own.entries.tokens.shape[1] if own else 0, 0), value=NO_TOKEN)
                 parts.append(
-                    self.adapter["pointer"](its_hidden, its_logits, history, own.entries)[0] if own else its_logits
+                    self.adapter["pointer"](its_hidden, its_logits, history, own.entries, self.eos)[0] if own else its_logits
                 )
             logits = torch.cat(parts)
         return self._finish(run, logits, states)
@@ -65,10 +65,10 @@ class ContextAttentionDecoder(AdaptedDecoder):
         ]
         logits = self.linear(self.output, hidden)
         if "pointer" in self.adapter:
-            longest = entries.tokens.shape[1]
+            longest = max(entries.tokens.shape[1], RECENT)
             history = functional.pad(inputs, (longest - 1, 0), value=NO_TOKEN).unfold(1, longest, 1)[taught]
-            logits, *scores = self.adapter["pointer"](hidden, logits, history, entries)
+            logits, *scores = self.adapter["pointer"](hidden, logits, history, entries, self.eos)
         return context_loss(logits, targets[taught], scores, items[taught], self.guidance)
 
     def _attend(self, layer: int, x: torch.Tensor, entries: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        return self.adapter["layers"][layer](x, entries, self.adapter["dummy"].weight[0])  # type: ignore[index]
+        return self.adapter["layers"][layer](x, entries, self.adapter["dummy"].weight[0])

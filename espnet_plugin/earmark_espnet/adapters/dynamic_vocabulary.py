@@ -26,7 +26,7 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
         """The defaults are the paper's.
 
         With `spell_out`, Whisper is fed an entry's ordinary tokens, and `rescore` weighs what it thinks of those after
-        the first. `offset` is added to every entry's score in a search.
+        the first. `offset` is added to every entry's logit in a search.
         """
         self.spell_out, self.rescore, self.offset = spell_out, rescore, offset
         self.adapter["vocabulary"] = DynamicVocabulary(self.size, first_token, embeds=not spell_out)
@@ -64,12 +64,13 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
             run, real, hidden, opinion = self._feed_spellings(ys, states)
         parts = []
         for own, its_hidden, logits in self._by_utterance(hidden, self.linear(self.output, hidden)):
-            logits = vocabulary.extend(its_hidden, logits, own.entries) if own else logits  # type: ignore[operator]
+            logits = vocabulary.extend(its_hidden, logits, own.entries) if own else logits
             parts.append(
                 functional.pad(logits, (0, self.output.out_features + self.added - logits.shape[1]), value=-torch.inf)
             )
-        scores, following = self._finish(run, torch.cat(parts), states)
-        scores[:, self.output.out_features :] += self.offset
+        extended = torch.cat(parts)
+        extended[:, self.output.out_features :] += self.offset  # before the softmax, so that a loop can never gain
+        scores, following = self._finish(run, extended, states)
         return scores + self.rescore * opinion[:, None], [
             (*state, row) for state, row in zip(following, real, strict=True)
         ]
@@ -86,16 +87,16 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
         if self.spell_out:
             hidden = self._run(Pass(self.hear(encoded)), self._teach(lesson.sequences, lesson.prompt_length)[0])
         else:
-            hidden = self._run(Pass(self.hear(encoded)), inputs, vocabulary.embed(inputs, self.output.weight, entries))  # type: ignore[operator]
+            hidden = self._run(Pass(self.hear(encoded)), inputs, vocabulary.embed(inputs, self.output.weight, entries))
         hidden = hidden[targets != IGNORED]
-        logits = vocabulary.extend(hidden, self.linear(self.output, hidden), entries)  # type: ignore[operator]
+        logits = vocabulary.extend(hidden, self.linear(self.output, hidden), entries)
         return functional.cross_entropy(logits, targets[targets != IGNORED])
 
     def _embed(self, tokens: torch.Tensor) -> torch.Tensor:
         embed, static = self.adapter["vocabulary"].embed, self.output.weight
         return torch.cat(
             [embed(rows, static, own.entries) if own else static[rows] for own, rows in self._by_utterance(tokens)]
-        )  # type: ignore[operator]
+        )
 
     def _feed_spellings(
         self, ys: torch.Tensor, states: list[Any]

@@ -24,7 +24,7 @@ class LookaheadDecoder(AdaptedDecoder):
     def adapt(self, steps: int = 2) -> None:
         """`steps` is the paper's K."""
         self.adapter["lookahead"] = Lookahead(self.layers[-1], self.decoder.layer_norm, steps)
-        self.layers = [*self.decoder.layers, *self.adapter["lookahead"].layers]  # type: ignore[misc]
+        self.layers = [*self.decoder.layers, *self.adapter["lookahead"].layers]
 
     def batch_score(self, ys: torch.Tensor, states: list[Any], xs: torch.Tensor, xs_mask: Any = None) -> Any:
         run, new = self._resume(states, ys)
@@ -40,7 +40,7 @@ class LookaheadDecoder(AdaptedDecoder):
 
     def later_states(self, run: Pass) -> list[torch.Tensor]:
         norms, first = self.adapter["lookahead"].norms, len(self.decoder.layers)
-        return [norm(self._layer(run, first + k, run.before_last.detach())) for k, norm in enumerate(norms)]  # type: ignore[arg-type]
+        return [norm(self._layer(run, first + k, run.before_last.detach())) for k, norm in enumerate(norms)]
 
     def loss(self, encoded: torch.Tensor, lesson: Lesson) -> torch.Tensor:
         inputs, targets = self._teach(lesson.sequences, lesson.prompt_length)

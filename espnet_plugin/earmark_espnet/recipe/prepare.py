@@ -53,8 +53,8 @@ def write_test_set(source: Path, output: Path) -> None:
 def restyle(reference: str, heard: str) -> str:
     """The reference's words, in the case and punctuation of a model's transcript."""
     said, written = reference.split(), heard.split()
-    keys = (" ".join("".join(split_words(word)) or "-" for word in words) for words in (said, written))
-    for chunk in jiwer.process_words(*keys).alignments[0]:
+    first, second = (" ".join("".join(split_words(word)) or "-" for word in words) for words in (said, written))
+    for chunk in jiwer.process_words(first, second).alignments[0]:
         pairs = zip(
             range(chunk.ref_start_idx, chunk.ref_end_idx),
             written[chunk.hyp_start_idx : chunk.hyp_end_idx],

@@ -8,7 +8,6 @@ from espnet3.contract.stages import StageSpec
 from espnet3.systems.base.system import BaseSystem
 from espnet3.systems.base.training import train
 from espnet3.utils.task_utils import get_espnet_model
-from lightning.pytorch.utilities import rank_zero_only
 from omegaconf import OmegaConf
 
 import earmark_espnet.adapters.training  # noqa: F401 (registers the model and the decoders)
@@ -43,7 +42,7 @@ class AdapterSystem(BaseSystem):
         if (folder / "last.ckpt").exists():
             config.fit = {"ckpt_path": str(folder / "last.ckpt"), "weights_only": False}
         train(config)
-        if rank_zero_only.rank:
+        if torch.distributed.is_initialized() and torch.distributed.get_rank():
             raise SystemExit  # the other stages are for one process
         model = get_espnet_model(config.task, OmegaConf.to_container(config.model))
         (best,) = folder.glob("epoch*_valid.loss.ckpt")

@@ -1,5 +1,6 @@
 """List files: earmark's own formats, and those of other tools."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,6 +33,7 @@ SUFFIXES = {
     ".yml": "yaml",
 }
 NOT_TEXT = {".xlsx", ".xls", ".ods", ".numbers", ".doc", ".docx", ".odt", ".rtf", ".pdf", ".html", ".xml"}
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # left by copying from a chat or a wiki
 
 
 def read_phrases(path: Path, format: str | None = None) -> Iterator[str | Phrase]:
@@ -40,9 +42,10 @@ def read_phrases(path: Path, format: str | None = None) -> Iterator[str | Phrase
         raise EarmarkError(f'unknown list format "{format}": the formats are {", ".join(FORMATS)}')
     if format is None and path.suffix.lower() in NOT_TEXT:
         raise EarmarkError(f"{path}: cannot read {path.suffix} lists: save it as CSV or as plain text")
-    text = read_text(path, MAX_BYTES)
+    text = _FENCE.sub("", read_text(path, MAX_BYTES))
+    format = format or SUFFIXES.get(path.suffix.lower()) or ("tsv" if tables.has_header(text) else "text")
     try:
         if text.strip():
-            yield from to_entries(FORMATS[format or SUFFIXES.get(path.suffix.lower(), "text")](text))
+            yield from to_entries(FORMATS[format](text))
     except EarmarkError as error:
         raise EarmarkError(f"{path}{', ' if str(error).startswith(('line ', 'entry ')) else ': '}{error}") from error

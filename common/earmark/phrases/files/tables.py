@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -11,6 +12,7 @@ from earmark.phrases.files.records import Record, find_fields, from_mapping
 from earmark.phrases.folding import fold_all
 
 MAX_TITLE_ROWS = 20  # above the header
+SUMS = ("total", "sum")  # a row of this name that adds up the weights above it is no phrase
 WAY_OUT = 'put a header such as "phrase,weight,sounds_like" above them, or quotes around a phrase'
 
 Cells = tuple[int, list[str]]  # a row that is not blank, with its line
@@ -21,7 +23,12 @@ def read_csv(text: str) -> Iterator[Record]:
 
 
 def read_tsv(text: str) -> Iterator[Record]:
-    return _read(text, "\t")
+    return _read(text, "\t,;")
+
+
+def has_header(text: str) -> bool:
+    """Whether a text file is really a table, as when a spreadsheet saves "Unicode text"."""
+    return len(find_fields(re.split("[\t,;]", text[:1000].strip().partition("\n")[0]))) > 1
 
 
 def read_amazon(text: str) -> Iterator[Record]:
@@ -37,7 +44,14 @@ def read_amazon(text: str) -> Iterator[Record]:
 
 
 def _read(text: str, delimiters: str) -> Iterator[Record]:
-    return (from_mapping(place, row, fields) for place, row, fields in _table(text, delimiters))
+    total = 0.0
+    for place, row, fields in _table(text, delimiters):
+        record = from_mapping(place, row, fields)
+        weight = str(record.weight or record.boost).replace(",", ".")
+        number = float(weight) if re.fullmatch(r"\d+(\.\d*)?", weight) else 0.0
+        if not (total and math.isclose(number, total) and str(record.phrase).lower() in SUMS):
+            yield record
+        total += number
 
 
 def _table(text: str, delimiters: str) -> Iterator[tuple[str, dict[str, str], dict[str, str]]]:
@@ -69,7 +83,9 @@ def _find_header(text: str, delimiters: str) -> tuple[str, int, list[str]]:
     if headers:
         *_, line, delimiter, cells = max(headers, key=lambda header: header[:3])
         return delimiter, -line, cells
-    everywhere = (delimiter for delimiter, rows in tops.items() if rows and all(len(cells) > 1 for _, cells in rows))
+    if any(find_fields(cells).keys() & {"weight", "sounds_like"} for rows in tops.values() for _, cells in rows[:1]):
+        raise EarmarkError('line 1: the header has no column "phrase"')
+    everywhere = (delimiter for delimiter, rows in tops.items() if rows and delimiters[0] == "," and all(len(cells) > 1 for _, cells in rows))
     return next(everywhere, delimiters[0]), 0, ["phrase"]
 
 
