@@ -68,9 +68,7 @@ def gate(data: Path) -> None:
             place += len(piece)
     for top in TOPS:
         passed = [100 * (torch.tensor(ranks[right]) < top).float().mean() for right in (True, False)]
-        print(
-            f"RESULT top {top}: {passed[0]:.1f}% of {len(ranks[True])} right prefixes, {passed[1]:.2f}% of wrong"
-        )
+        print(f"RESULT top {top}: {passed[0]:.1f}% of {len(ranks[True])} right prefixes, {passed[1]:.2f}% of wrong")
 
 
 if __name__ == "__main__":

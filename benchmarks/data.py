@@ -62,8 +62,8 @@ def _rows(path: Path) -> list[dict]:
 
 
 def _build(data: Path, row: dict, lists: str) -> list[str]:
-    if lists == "none":
-        return []
+    if lists in ("none", "keywords"):
+        return row.get(lists, [])
     pool = {PHRASES: "runs", COMMON: "common"}.get(lists, "rare")
     count = int("".join(filter(str.isdigit, lists)))
     listed = _builder(data, pool).build(row["text"], [] if lists == WRONG else row["keywords"], count)

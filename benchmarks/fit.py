@@ -22,7 +22,7 @@ from earmark.search.index import Index
 from earmark.search.probe import PROBE
 
 # The points of WER that 1,000 wrong words may add on dev. The verifier shares its allowance with the rewards.
-HARM = {"spotter": 0.26, "verifier": 0.15, "transducer": 0.2}
+HARM = {"spotter": 0.26, "verifier": 0.14, "transducer": 0.2}
 # Each kind of list, its weight in the fit, and how much a wrong edit counts in it.
 LISTS = {
     "n100": (1, 0.5),
@@ -34,6 +34,8 @@ LISTS = {
     COMMON: (0.5, 1),
     FEW: (0.3, 1),
 }
+# Whisper often splits a rare word, so the verifier's right edits mend other words too, and it can afford more.
+VERIFIER_CAUTION = {"10k": 1.0, "100k": 1.3}
 REWARDS = [
     "constant",
     "share",
@@ -87,8 +89,14 @@ def collect(
         rows = zip(*(utterances(data, "dev", lists) for lists in LISTS), strict=True)
         found = [sample(row[0], [Index.of(PhraseList.of(each.phrases), "en") for each in row]) for row in rows]
         path.write_bytes(pickle.dumps(found))
-    columns = zip(*pickle.loads(path.read_bytes()), strict=True)
-    return {lists: crf.Condition(samples, *LISTS[lists]) for lists, samples in zip(LISTS, columns, strict=True)}
+    # Where the model itself loops, any edit that merges words would count as a gain.
+    pairs = zip(pickle.loads(path.read_bytes()), utterances(data, "dev"), strict=True)
+    columns = zip(*(row for row, said in pairs if row[0].words <= 2 * len(said.text.split()) + 5), strict=True)
+    cautions = VERIFIER_CAUTION if name == "verifier" else {}
+    return {
+        lists: crf.Condition(samples, weight, cautions.get(lists, caution))
+        for (lists, (weight, caution)), samples in zip(LISTS.items(), columns, strict=True)
+    }
 
 
 def main() -> None:
@@ -111,7 +119,7 @@ def main() -> None:
         names = [*REWARDS, "distance", "root_loss"]
     else:
         conditions = collect(arguments.data, "verifier", partial(decoder_samples, "whisper-tiny.en", "earmark-greedy"))
-        names = [*REWARDS, "distance", "loss"]
+        names = [*REWARDS, "replaced_length", "distance", "loss"]
         print("PROPOSER =", crf.fit(list(conditions.values()), [*REWARDS, "distance"], likelihood_only=True))
     words = sum(len(utterance.text.split()) for utterance in utterances(arguments.data, "dev"))
     weights = crf.boldest(

@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import earmark
-from benchmarks import systems
 from benchmarks.data import Utterance, utterances
 from benchmarks.memory import PeakMemory
 from benchmarks.outputs import CACHE, WAV2VEC2, WHISPER, ctc_model
 from benchmarks.small_models import ESPNET, HYBRID
+from benchmarks.systems import ctc
+from benchmarks.systems.whisper import transformers_whisper
 from earmark.audio import read_audio
 from earmark.evaluation.repeats import encoding_once
 from earmark.quiet import quiet
@@ -53,21 +54,19 @@ def lists(data: Path) -> None:
     while len(million) < 1_000_000:
         million[next(blends)] = None
     inputs = [ctc_model().log_probs(utterance) for utterance in spoken[::3]]
-    systems.earmark_ctc(inputs[0], words[:1000])
+    ctc.earmark_ctc(inputs[0], words[:1000])
     for texts in (words, list(million)):
         with PeakMemory() as memory:
             start, phrases = time.process_time(), earmark.PhraseList(texts)
             Index.of(phrases, "en")
             compiled = time.process_time() - start
-            systems.earmark_ctc(inputs[0], phrases)
-            search = sum(seconds(partial(systems.earmark_ctc, log_probs, phrases)) for log_probs in inputs) / len(
-                inputs
-            )
+            ctc.earmark_ctc(inputs[0], phrases)
+            search = sum(seconds(partial(ctc.earmark_ctc, log_probs, phrases)) for log_probs in inputs) / len(inputs)
         line = f"compiled in {compiled:.3f} s, {memory.megabytes:.0f} MB, searched in {1000 * search:.1f} ms"
         print(f"RESULT {len(texts)} phrases: {line}", file=sys.__stdout__)
     for name, build in {
-        "boosting": partial(systems.boosting_tree, words, systems.letters()),
-        "spotter": partial(systems.context_graph, words),
+        "boosting": partial(ctc.boosting_tree, words, ctc.letters()),
+        "spotter": partial(ctc.context_graph, words),
     }.items():
         print(f"RESULT NeMo's {name}, {len(words)} phrases: compiled in {seconds(build):.1f} s", file=sys.__stdout__)
 
@@ -107,7 +106,7 @@ def whisper(data: Path) -> None:
     if not converted.exists():
         ctranslate2.converters.TransformersConverter(WHISPER, copy_files=["tokenizer.json"]).convert(str(converted))
     faster = faster_whisper.WhisperModel(str(converted), "cpu", compute_type="float32", cpu_threads=1)
-    model, features = systems.transformers_whisper(WHISPER)[0], AutoFeatureExtractor.from_pretrained(WHISPER)
+    model, features = transformers_whisper(WHISPER)[0], AutoFeatureExtractor.from_pretrained(WHISPER)
     runners = {
         "earmark, list of 100": earmark.load(WHISPER).transcribe,
         "transformers": lambda wave, _: model.generate(

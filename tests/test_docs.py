@@ -4,10 +4,10 @@ import re
 import shutil
 
 import pytest
-from conftest import TESTS, WAV2VEC2
-from toys import EXAMPLES
 
 import earmark
+from conftest import TESTS, WAV2VEC2
+from toys import EXAMPLES
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/lists.md", "docs/nemo.md", "docs/espnet.md", "docs/prompts.md"])
@@ -23,7 +23,9 @@ def test_the_examples_run_and_get_a_name_right(page, tmp_path, monkeypatch, caps
 
 def test_a_german_list_on_multilingual_whisper():
     recognizer = earmark.load("openai/whisper-base", language="de")
-    plain, biased = (recognizer.transcribe(EXAMPLES / "anruf.flac", phrases).text for phrases in (None, EXAMPLES / "namen.txt"))
+    plain, biased = (
+        recognizer.transcribe(EXAMPLES / "anruf.flac", phrases).text for phrases in (None, EXAMPLES / "namen.txt")
+    )
     page = (TESTS.parent / "docs/lists.md").read_text("utf-8")
     assert f"\n{plain}\n" in page
     assert f"\n{biased}\n" in page

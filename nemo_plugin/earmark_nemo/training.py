@@ -1,10 +1,13 @@
 """Trains BaLEEN in NeMo's own trainer, with its data loaders and its experiment manager."""
 
 import random
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn import functional
 
 from earmark.adapters.sampling import ListSampler
 from earmark.errors import EarmarkError
@@ -97,12 +100,15 @@ class TrainingModel(BiasedModel):
             log_probs = self.ctc_decoder(encoder_output=output) if hasattr(self, "ctc_decoder") else output
         finally:
             self.injection.given = None
-        ctc = getattr(self, "ctc_loss", self.loss)
-        return (
-            ctc(log_probs=log_probs, targets=batch[2], input_lengths=frames, target_lengths=batch[3]),
-            log_probs,
-            frames,
-        )
+        ctc = partial(getattr(self, "ctc_loss", self.loss), log_probs=log_probs, input_lengths=frames)
+        losses = [ctc(targets=tokens, target_lengths=lengths) for tokens, lengths in self._targets(*batch[2:4])]
+        return min(losses), log_probs, frames
+
+    def _targets(self, tokens: torch.Tensor, lengths: torch.Tensor) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """Also with a space at the end, as fairseq's models write. To unlearn that one would lose others too."""
+        yield tokens, lengths
+        if " " in (labels := list(self.injection.head.vocabulary)):
+            yield functional.pad(tokens, (0, 1)).scatter(1, lengths[:, None].long(), labels.index(" ")), lengths + 1
 
     def _rows(self, names: Any, loader: Any, config: Any) -> list[dict[str, Any]]:
         """The manifest's fields for each utterance: Lhotse's cuts have them, and other loaders give an index."""

@@ -15,7 +15,7 @@ model:
 trainer:
   accelerator: auto
   devices: 1
-  max_steps: 1200
+  max_steps: 300
   val_check_interval: 300
   check_val_every_n_epoch: null
   num_sanity_val_steps: 0

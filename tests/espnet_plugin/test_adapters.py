@@ -90,6 +90,13 @@ def test_spelled_out_entries_score_as_their_tokens_do(whisper, tmp_path):
             assert torch.allclose(got[300:320] - got[300], expected[300:320] - expected[300], atol=1e-3)
 
 
+def test_an_offset_cannot_make_an_entry_loop(whisper, tmp_path):
+    variant = "dynamic-vocabulary spelled"
+    overfit(whisper, variant, {**VARIANTS[variant], "offset": 50}, tmp_path, 0)
+    text = earmark_espnet.attach(whisper, ["Zorblax"], adapter=tmp_path, strength=0)(CLIPS[1])[0][0]
+    assert 1 <= text.count("Zorblax") <= 2
+
+
 def test_lookahead_gates_a_search_of_ones_own_and_a_fine_tuned_one_detaches(whisper, tmp_path):
     stock, model = earmark_espnet.detach(whisper)(CLIPS[1])[0][0], whisper.asr_model
     decoder = overfit(whisper, "lookahead", {}, tmp_path, steps=8).eval()

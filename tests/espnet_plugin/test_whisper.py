@@ -41,10 +41,10 @@ def test_merged_sequences_score_as_they_do_alone(whisper):
         ]
         merged = decoder.score_endings(decoder.hear(encoded), sequences, [3, 3, 2])
     expected = [
-        sum(scores[i - 1, tokens[i]].item() for i in range(start, len(tokens)))
+        scores[range(start - 1, len(tokens) - 1), tokens[start:]]
         for scores, tokens, start in zip(alone, sequences, [3, 3, 2], strict=True)
     ]
-    assert merged == pytest.approx(expected, abs=1e-3)
+    torch.testing.assert_close(list(merged), expected, atol=1e-3, rtol=0)
 
 
 def test_audio_past_the_window_is_refused(whisper):

@@ -179,3 +179,11 @@ def test_two_processes_train_under_the_launcher_with_lhotse(recipe, tmp_path):
         [sys.executable, "-m", "earmark_nemo", *recipe, *lhotse, *devices], cwd=tmp_path, check=True, timeout=300
     )
     assert (tmp_path / "exp/baleen/adapter/adapter.json").exists()
+
+
+def test_wav2vec2s_own_transcript_costs_it_little_though_it_ends_on_a_space():
+    model = with_new_adapter(earmark_nemo.from_huggingface(WAV2VEC2))
+    (heard,) = model.transcribe([CLIPS[1]], verbose=False)
+    tokens = torch.tensor([[model.decoder.vocabulary.index(letter) for letter in heard.text.strip()]])
+    batch = torch.from_numpy(CLIPS[1])[None], torch.tensor([len(CLIPS[1])]), tokens, torch.tensor([tokens.shape[1]])
+    assert model._forward(batch, [["Oslo"]])[0] < 4

@@ -19,7 +19,7 @@ from earmark.search.swaps import Swap
 # shrink by NARROWING each time the list grows e-fold past 100 phrases, as a distant phrase can then no longer win.
 SLACK, SLACK_PER_SOUND, MAX_DISTANCE, NARROWING = 0.9, 0.35, 4.0, 0.065
 # On dev-other, almost no right edit has a lower gain than this before the decoder is asked, or a lower rank.
-MIN_PROSPECT, CHECKS_PER_WORD, MIN_CHECKS = -7.0, 0.5, 6
+MIN_PROSPECT, CHECKS_PER_WORD, MIN_CHECKS = -6.0, 0.5, 6
 DESCRIBED_PER_CHECK = 5
 UNSPELLABLE = 1e9  # the loss of a phrase that the model has no tokens for
 

@@ -43,7 +43,9 @@ class ContextAttentionDecoder(AdaptedDecoder):
             for own, its_hidden, its_logits, history in self._by_utterance(hidden, logits, ys):
                 history = functional.pad(history, (own.entries.tokens.shape[1] if own else 0, 0), value=NO_TOKEN)
                 parts.append(
-                    self.adapter["pointer"](its_hidden, its_logits, history, own.entries, self.eos)[0] if own else its_logits
+                    self.adapter["pointer"](its_hidden, its_logits, history, own.entries, self.eos)[0]
+                    if own
+                    else its_logits
                 )
             logits = torch.cat(parts)
         return self._finish(run, logits, states)

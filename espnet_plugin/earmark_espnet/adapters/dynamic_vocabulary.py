@@ -26,7 +26,7 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
         """The defaults are the paper's.
 
         With `spell_out`, Whisper is fed an entry's ordinary tokens, and `rescore` weighs what it thinks of those after
-        the first. `offset` is added to every entry's logit in a search.
+        the first. In a search, `offset` is added to an entry's logit, and taken off again for each use, against loops.
         """
         self.spell_out, self.rescore, self.offset = spell_out, rescore, offset
         self.adapter["vocabulary"] = DynamicVocabulary(self.size, first_token, embeds=not spell_out)
@@ -69,7 +69,8 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
                 functional.pad(logits, (0, self.output.out_features + self.added - logits.shape[1]), value=-torch.inf)
             )
         extended = torch.cat(parts)
-        extended[:, self.output.out_features :] += self.offset  # before the softmax, so that a loop can never gain
+        uses = torch.zeros_like(extended).scatter_add_(1, ys, torch.ones_like(ys, dtype=extended.dtype))
+        extended[:, self.output.out_features :] += self.offset * (1 - uses[:, self.output.out_features :])
         scores, following = self._finish(run, extended, states)
         return scores + self.rescore * opinion[:, None], [
             (*state, row) for state, row in zip(following, real, strict=True)

@@ -136,8 +136,10 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         """Whether Whisper thinks that one utterance has no speech. It writes some words even then."""
         return bool(self.opening(heard)[0, self.no_timestamps - 1].exp() > NO_SPEECH)
 
-    def score_endings(self, heard: Heard, sequences: Sequence[Sequence[int]], starts: Sequence[int]) -> list[float]:
-        """The log-probability of each `sequence[start:]`, given what stands before it.
+    def score_endings(
+        self, heard: Heard, sequences: Sequence[Sequence[int]], starts: Sequence[int]
+    ) -> Sequence[torch.Tensor]:
+        """The log-probabilities of the tokens of each `sequence[start:]`, given what stands before them.
 
         The sequences are merged into a tree, so a token that several share is computed once.
         """
@@ -157,15 +159,14 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         hidden = self._run(Pass(heard, sees=torch.from_numpy(sees).to(device)[None, None]), tokens)[0]
 
         rows: dict[int, int] = {}  # the nodes whose next token is scored
-        owners, wanted = [], []
-        for owner, (sequence, path, start) in enumerate(zip(sequences, paths, starts, strict=True)):
-            for node, token in zip(path[start - 1 :], sequence[start:], strict=False):
-                owners.append(owner)
-                wanted.append((rows.setdefault(node, len(rows)), token))
+        endings = [
+            [*zip(path[start - 1 :], sequence[start:], strict=False)]
+            for sequence, path, start in zip(sequences, paths, starts, strict=True)
+        ]
+        wanted = [(rows.setdefault(node, len(rows)), token) for ending in endings for node, token in ending]
         # Suppression is left out: it would forbid phrases with a symbol, such as "C#".
         log_probs = self.linear(self.output, hidden[list(rows)]).float().log_softmax(-1)
-        picked = log_probs[tuple(torch.tensor(wanted, device=device).T)].cpu()
-        return torch.zeros(len(sequences)).index_add(0, torch.tensor(owners), picked).tolist()
+        return log_probs[tuple(torch.tensor(wanted, device=device).T)].cpu().split([*map(len, endings)])
 
     def attention(self, heard: Heard, tokens: Sequence[int]) -> torch.Tensor:
         """Where the alignment heads look while they predict the token after each one: (heads, tokens, frames)."""

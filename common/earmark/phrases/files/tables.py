@@ -85,7 +85,11 @@ def _find_header(text: str, delimiters: str) -> tuple[str, int, list[str]]:
         return delimiter, -line, cells
     if any(find_fields(cells).keys() & {"weight", "sounds_like"} for rows in tops.values() for _, cells in rows[:1]):
         raise EarmarkError('line 1: the header has no column "phrase"')
-    everywhere = (delimiter for delimiter, rows in tops.items() if rows and delimiters[0] == "," and all(len(cells) > 1 for _, cells in rows))
+    everywhere = (
+        delimiter
+        for delimiter, rows in tops.items()
+        if rows and delimiters[0] == "," and all(len(cells) > 1 for _, cells in rows)
+    )
     return next(everywhere, delimiters[0]), 0, ["phrase"]
 
 

@@ -1,0 +1,120 @@
+"""earmark, its adapters and its peers on Whisper."""
+
+from collections import defaultdict
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
+
+from benchmarks.outputs import whisper_model
+from benchmarks.systems.base import Listed, System, once_if_shared, texts_of
+from earmark.phrases.spoken import casings
+from earmark_espnet.searches import scoring
+
+PAPER_FORM = {"reward": "flat", "refund": False, "verify": False}
+
+
+def earmark_whisper(
+    name: str, beam: int, encoded: torch.Tensor, phrases: Listed, _: None = None, **options: Any
+) -> str:
+    job = whisper_model(name).decode(encoded, phrases, beam, **options)
+    return job.biaser.respell(job.biaser.vocabulary.read(job.tokens).text.strip(), job.changes).text
+
+
+class TokenTrie(BatchScorerInterface):
+    """The method of icefall and sherpa-onnx: a reward for each token of a phrase, refunded if it is left unfinished."""
+
+    def __init__(self, sequences: list[list[int]], size: int, per_token: float) -> None:
+        self.size, self.per_token, self.whole = size, per_token, {*map(tuple, sequences)}
+        self.following: dict[tuple[int, ...], set[int]] = defaultdict(set)
+        for sequence in self.whole:
+            for length, token in enumerate(sequence):
+                self.following[sequence[:length]].add(token)
+        self.opening = torch.zeros(size).index_fill(0, torch.tensor([*self.following[()]]), 1)
+
+    def batch_score(self, ys: torch.Tensor, states: list[Any], _: torch.Tensor) -> tuple[torch.Tensor, list[Any]]:
+        """A state is the tokens of the match, and how many of them are kept whatever follows."""
+        scores, reached = self.opening.repeat(len(ys), 1), []
+        for row, state, token in zip(scores, states, ys[:, -1].tolist(), strict=True):
+            match, kept = state if state and token in self.following.get(state[0], ()) else ((), 0)
+            match += (token,) * (token in self.following[match])
+            kept = len(match) if match in self.whole else kept
+            row -= len(match) - kept
+            row[[*self.following.get(match, ())] if match else []] = 1
+            reached.append((match, kept))
+        return self.per_token * scores, reached
+
+
+@once_if_shared
+def token_trie(phrases: Listed, name: str, per_token: float) -> TokenTrie:
+    return TokenTrie(both_cases(name, phrases), whisper_model(name).speech2text.beam_search.n_vocab, per_token)
+
+
+def flat_trie(name: str, encoded: torch.Tensor, phrases: Listed, per_token: float) -> str:
+    with scoring(whisper_model(name).speech2text.beam_search, token_trie(phrases, name, per_token)):
+        return earmark_whisper(name, 5, encoded, [])
+
+
+def both_cases(name: str, phrases: Listed) -> list[list[int]]:
+    forms = [form for text in texts_of(phrases) for form in casings(text)]
+    return whisper_model(name).speech2text.tokenizer.texts2ids(forms)
+
+
+@cache
+def transformers_whisper(name: str) -> tuple[Any, Any]:
+    from transformers import AutoTokenizer, WhisperForConditionalGeneration
+
+    return WhisperForConditionalGeneration.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+
+
+def generate(name: str, encoded: torch.Tensor, **arguments: Any) -> str:
+    from transformers.modeling_outputs import BaseModelOutput
+
+    model, tokenizer = transformers_whisper(name)
+    output = model.generate(encoder_outputs=BaseModelOutput(encoded[None]), max_new_tokens=200, **arguments)
+    return tokenizer.decode(output[0], skip_special_tokens=True)
+
+
+def whisper_prompt(name: str, encoded: torch.Tensor, phrases: Listed, _: None) -> str:
+    """Greedy, with as much of the list's end as fits, as Whisper's own code does it."""
+    start, *tokens = transformers_whisper(name)[1].get_prompt_ids(", ".join(texts_of(phrases)[-300:])).tolist()
+    return generate(name, encoded, prompt_ids=torch.tensor([start, *tokens[-223:]]))
+
+
+def sequence_bias(name: str, encoded: torch.Tensor, phrases: Listed, bias: float) -> str:
+    """transformers pays only a sequence's last token, so every prefix is listed, in both cases."""
+    tokens = both_cases(name, phrases)
+    prefixes = {tuple(each[:stop]) for each in tokens for stop in range(1, len(each) + 1)}
+    return generate(name, encoded, num_beams=5, sequence_bias=[[list(prefix), float(bias)] for prefix in prefixes])
+
+
+def adapter_systems(name: str) -> dict[str, System]:
+    """Those that `make adapter` has trained. They are not part of `make bench`."""
+
+    def system(beam: int = 5, **options: Any) -> System:
+        return System(whisper_model(name).encoded, partial(earmark_whisper, name, beam, **options))
+
+    found = {}
+    for folder in sorted(Path("exp").glob("[cd]*-[av]*/adapter")):
+        found[f"adapter-{folder.parent.name}"] = system(adapter=str(folder), strength=0)
+        found[f"adapter-{folder.parent.name}-and-search"] = system(adapter=str(folder))
+    found["adapter-lookahead-none"] = system(1, **PAPER_FORM)
+    for folder in sorted(Path("exp").glob("lookahead*/adapter")):
+        for top, reward in [(10, 3), (3, 3), (30, 3), (100, 3), (10, 1.5), (10, 6)]:
+            options = {**PAPER_FORM, "adapter": str(folder), "lookahead_top": top, "strength": reward / 3}
+            found[f"adapter-{folder.parent.name}-top{top}-reward{reward}"] = system(1, **options)
+    return found
+
+
+def whisper_systems(name: str) -> dict[str, System]:
+    encoded = whisper_model(name).encoded
+    return {
+        "earmark": System(encoded, partial(earmark_whisper, name, 5)),
+        "earmark-greedy": System(encoded, partial(earmark_whisper, name, 1)),
+        "flat-trie": System(encoded, partial(flat_trie, name), (2, 3, 4)),
+        **adapter_systems(name),
+        "prompt": System(encoded, partial(whisper_prompt, name)),
+        "sequence-bias": System(encoded, partial(sequence_bias, name), (1, 2, 3)),
+    }
