@@ -19,7 +19,7 @@ class LetterTokenizer:
 
     def __init__(self) -> None:
         labels = ctc_model().labels
-        self.labels = [*labels, "<blank>", *(f"▁{label}" for label in labels)]
+        self.labels = [*(label.replace(" ", "▁") for label in labels), "<blank>", *(f"▁{label}" for label in labels)]
         self.vocab_size, self.numbers = len(labels), {label: i for i, label in enumerate(labels)}
 
     def text_to_ids(self, text: str) -> list[int]:

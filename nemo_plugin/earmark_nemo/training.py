@@ -100,7 +100,8 @@ class TrainingModel(BiasedModel):
             log_probs = self.ctc_decoder(encoder_output=output) if hasattr(self, "ctc_decoder") else output
         finally:
             self.injection.given = None
-        ctc = partial(getattr(self, "ctc_loss", self.loss), log_probs=log_probs, input_lengths=frames)
+        softened = (log_probs.float() / self.injection.settings.temperature).log_softmax(-1)
+        ctc = partial(getattr(self, "ctc_loss", self.loss), log_probs=softened, input_lengths=frames)
         losses = [ctc(targets=tokens, target_lengths=lengths) for tokens, lengths in self._targets(*batch[2:4])]
         return min(losses), log_probs, frames
 

@@ -42,6 +42,9 @@ def correct(heard, phrases, tokens=LETTERS, **options):
         ("nothing like it here", "Grafana", "nothing like it here"),
         ("i will pay the bill", "Will", "i will pay the bill"),
         ("it is well", "IT", "it is well"),
+        ("tell us who led it", "US", "tell us who led it"),
+        ("tell us who led it", "LED", "tell us who led it"),
+        ("ask the i t desk", "IT", "ask the IT desk"),
     ],
 )
 def test_what_is_written(heard, phrase, written, tokens):

@@ -27,6 +27,7 @@ class Settings:
     latents: int = 16
     size: int = 512
     hard_negatives: int = 20  # the most that are mixed into a training list; 0 for none
+    temperature: float = 1.0  # of the CTC loss. Above 1, words that an overconfident model has right also count.
 
 
 def choose_layers(layers: str | Sequence[int], count: int) -> list[int]:

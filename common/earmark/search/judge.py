@@ -85,6 +85,9 @@ def describe(
         set_losses(features, losses)
     longer = np.maximum(said[1] - said[0], heard[1] - heard[0])
     allowed = draft.whole[candidates.first] & (any_sound | (distance <= MAX_DISTANCE + MAX_DISTANCE_PER_SOUND * longer))
+    for i in np.flatnonzero(candidates.form >= len(index.texts)).tolist():  # "it" must not become "i t", and so "IT"
+        own = index.keys[index.owners[candidates.form[i]]]
+        allowed[i] &= own == keys[i] or own != draft.key(candidates.first[i], candidates.stop[i])
     return candidates.only(allowed), features[allowed]
 
 

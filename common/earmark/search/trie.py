@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,34 +35,48 @@ def build_trie(keys: Sequence[bytes]) -> Trie:
 
 def build_trie_from_lines(lines: bytes) -> Trie:
     """A trie of keys that each end in a newline."""
-    label, child, sibling, key, twin, depth = _insert(np.frombuffer(lines, np.uint8), lines.count(b"\n"))
-    return Trie(label, child, sibling, key, twin, depth)
+    text = np.frombuffer(lines, np.uint8)
+    edges, heads = _split(text, lines.count(b"\n"))
+    # Keys that start alike are inserted together, which keeps a long list's nodes in the processor's cache.
+    return Trie(*_insert(text, edges, np.argsort(heads, kind="stable")))
 
 
 @kernel
-def _insert(text: np.ndarray, keys: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
+def _split(text: np.ndarray, keys: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each key starts, and a hash of its first three bytes."""
+    edges, heads, number = np.zeros(keys + 1, np.int64), np.zeros(keys, np.uint16), 0
+    for i, byte in enumerate(text):
+        if byte == _END:
+            number += 1
+            edges[number] = i + 1
+        elif i - edges[number] < 3:
+            heads[number] = heads[number] * 32 + byte % 32
+    return edges, heads
+
+
+@kernel
+def _insert(text: np.ndarray, edges: np.ndarray, order: np.ndarray) -> tuple[Any, ...]:
     room = len(text) + 1
     label = np.zeros(room, np.uint8)
     child, sibling, key = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int32)
-    twin = np.empty(keys, np.int32)
+    twin = np.empty(len(order), np.int32)
     child[ROOT] = sibling[ROOT] = key[ROOT] = NONE
-    nodes, node, number, length, depth = 1, ROOT, 0, 0, 0
-    for byte in text:
-        if byte == _END:
-            twin[number], key[node] = key[node], number
-            node, number, length, depth = ROOT, number + 1, 0, max(depth, length)
-            continue
-        before, found = NONE, child[node]
-        while found != NONE and label[found] < byte:
-            before, found = found, sibling[found]
-        if found == NONE or label[found] != byte:
-            label[nodes], child[nodes], sibling[nodes], key[nodes] = byte, NONE, found, NONE
-            if before == NONE:
-                child[node] = nodes
-            else:
-                sibling[before] = nodes
-            found, nodes = nodes, nodes + 1
-        node, length = found, length + 1
+    nodes, depth = 1, 0
+    for number in order:
+        node, start, stop = ROOT, edges[number], edges[number + 1] - 1
+        for i in range(start, stop):
+            before, found, byte = NONE, child[node], text[i]
+            while found != NONE and label[found] < byte:
+                before, found = found, sibling[found]
+            if found == NONE or label[found] != byte:
+                label[nodes], child[nodes], sibling[nodes], key[nodes] = byte, NONE, found, NONE
+                if before == NONE:
+                    child[node] = nodes
+                else:
+                    sibling[before] = nodes
+                found, nodes = nodes, nodes + 1
+            node = found
+        twin[number], key[node], depth = key[node], number, max(depth, stop - start)
     return label[:nodes].copy(), child[:nodes].copy(), sibling[:nodes].copy(), key[:nodes].copy(), twin, depth
 
 

@@ -40,13 +40,13 @@ class AdapterSystem(BaseSystem):
             for key in ("total_shards", "dist_world_size"):  # the template's, which only ESPnet's own iterators take
                 loader.pop(key, None)
         if (folder / "last.ckpt").exists():
-            config.fit = {"ckpt_path": str(folder / "last.ckpt"), "weights_only": False}
+            config.fit = {"ckpt_path": str(folder / "last.ckpt")}
         train(config)
         if torch.distributed.is_initialized() and torch.distributed.get_rank():
             raise SystemExit  # the other stages are for one process
         model = get_espnet_model(config.task, OmegaConf.to_container(config.model))
         (best,) = folder.glob("epoch*_valid.loss.ckpt")
-        model.load_state_dict(torch.load(best, "cpu", weights_only=False)["state_dict"])
+        model.load_state_dict(torch.load(best, "cpu")["state_dict"])
         model.decoder.save(folder / "adapter")
 
     def infer(self) -> None:
