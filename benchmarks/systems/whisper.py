@@ -4,13 +4,17 @@ from collections import defaultdict
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
+from rapidfuzz.distance import Levenshtein
 
 from benchmarks.outputs import whisper_model
 from benchmarks.systems.base import Listed, System, once_if_shared, texts_of
+from earmark.evaluation.words import split_words
 from earmark.phrases.spoken import casings
+from earmark_espnet.adapters import LookaheadDecoder
 from earmark_espnet.searches import scoring
 
 PAPER_FORM = {"reward": "flat", "refund": False, "verify": False}
@@ -90,6 +94,20 @@ def sequence_bias(name: str, encoded: torch.Tensor, phrases: Listed, bias: float
     return generate(name, encoded, num_beams=5, sequence_bias=[[list(prefix), float(bias)] for prefix in prefixes])
 
 
+def oracle_gate(name: str, inputs: tuple[torch.Tensor, str], phrases: Listed, _: None) -> str:
+    """Look-ahead whose predictions are the tokens of the reference's words where the hypothesis stands."""
+    encoded, said, tokenizer = inputs[0], inputs[1].split(), whisper_model(name).speech2text.tokenizer
+
+    def predict(_: Any, ys: torch.Tensor, top: int) -> torch.Tensor:
+        written = split_words(tokenizer.tokens2text(tokenizer.token_list[token] for token in ys[0, 2:]))
+        place = min(range(len(said) + 1), key=lambda count: (Levenshtein.distance(written, said[:count]), -count))
+        near = both_cases(name, said[max(place - 1, 0) : place + 1])
+        return torch.tensor([[[token for tokens in near for token in tokens]]])
+
+    with patch.object(LookaheadDecoder, "predict", predict):
+        return earmark_whisper(name, 1, encoded, phrases, adapter="exp/lookahead/adapter", **PAPER_FORM)
+
+
 def adapter_systems(name: str) -> dict[str, System]:
     """Those that `make adapter` has trained. They are not part of `make bench`."""
 
@@ -101,6 +119,9 @@ def adapter_systems(name: str) -> dict[str, System]:
         found[f"adapter-{folder.parent.name}"] = system(adapter=str(folder), strength=0)
         found[f"adapter-{folder.parent.name}-and-search"] = system(adapter=str(folder))
     found["adapter-lookahead-none"] = system(1, **PAPER_FORM)
+    found["adapter-lookahead-oracle"] = System(
+        lambda utterance: (whisper_model(name).encoded(utterance), utterance.text), partial(oracle_gate, name)
+    )
     for folder in sorted(Path("exp").glob("lookahead*/adapter")):
         for top, reward in [(10, 3), (3, 3), (30, 3), (100, 3), (10, 1.5), (10, 6)]:
             options = {**PAPER_FORM, "adapter": str(folder), "lookahead_top": top, "strength": reward / 3}

@@ -15,6 +15,7 @@ from earmark.phrases import PhraseList
 from earmark.phrases.prompt import is_echo, prompt_text
 from earmark.search.attachment import Job
 from earmark.search.biaser import Biaser
+from earmark.search.loops import is_loop
 from earmark.search.rewards import rewards_of
 from earmark.search.swaps import apply_swaps
 from earmark_espnet.listeners import Listener, TransducerListener, WhisperListener
@@ -84,10 +85,11 @@ class BiasedBeamSearch(BiasedSearch):
         x, lengths = given["x"], given.get("x_lengths")
         rows = [x] if x.dim() == 2 else [row[: None if lengths is None else lengths[i]] for i, row in enumerate(x)]
         jobs = self.take_jobs(len(rows))
-        adapted = self.speech2text.adapted if any(job.biaser.phrases for job in jobs) else None
+        adapted: Any = self.speech2text.adapted if any(job.biaser.phrases for job in jobs) else None
         self._listen(jobs, x, rows, adapted or getattr(self.model, "decoder", None))
         # Where the search consults a CTC head, the spotter does better than rewards, and harms other words less.
         steers = jobs[0].biaser.steers(1 if jobs[0].listener.spots else search.beam_size)
+        decode = partial(self._prompted, search, partial(forward, **given), jobs, batched=x.dim() == 3)
         with ExitStack() as stack:
             scorer = None
             if steers and any(job.biaser.phrases for job in jobs):
@@ -97,14 +99,21 @@ class BiasedBeamSearch(BiasedSearch):
                 scorer = stack.enter_context(adapted.searching(search, biasers, self.speech2text.tokenizer, scorer))
             if scorer:
                 stack.enter_context(scoring(search, scorer))
-            results, prompt_length = self._prompted(search, partial(forward, **given), jobs, batched=x.dim() == 3)
-        for row, (job, hypotheses) in enumerate(zip(jobs, [results] if x.dim() == 2 else results, strict=True)):
-            if adapted:
-                hypotheses[:] = [_with_tokens(each, adapted.written(row, each.yseq.tolist())) for each in hypotheses]
-            hypotheses[:] = self.verify(hypotheses, job, job.heeded, prompt_length)
-        return results
+            results, prompt_length = decode()
+        for row, hypotheses in enumerate(results if adapted else ()):
+            hypotheses[:] = [_with_tokens(each, adapted.written(row, each.yseq.tolist())) for each in hypotheses]
+        if (scorer or adapted) and jobs[0].biaser.options.refund:
+            read = jobs[0].biaser.vocabulary.read
+            looped = [
+                any(is_loop(read(best.yseq[prompt_length:].tolist()).text) for best in own[:1]) for own in results
+            ]
+            if any(looped):  # those rows are left to the verifier
+                plain, prompt_length = decode()
+                results = [again if loop else own for own, again, loop in zip(results, plain, looped, strict=True)]
+        verified = [self.verify(own, job, job.heeded, prompt_length) for job, own in zip(jobs, results, strict=True)]
+        return verified if x.dim() == 3 else verified[0]
 
-    def _search(self, search: Any, forward: Any) -> list[Any]:
+    def _search(self, search: Any, forward: Any, batched: bool) -> list[Any]:
         """If it finds nothing, ESPnet calls `forward` again with a part of the batch, where no list would fit."""
 
         def retry(*args: Any, **kwargs: Any) -> Any:
@@ -114,7 +123,7 @@ class BiasedBeamSearch(BiasedSearch):
 
         search.forward = retry
         try:
-            return forward()
+            return forward() if batched else [forward()]
         finally:
             search.forward = self
 
@@ -127,7 +136,7 @@ class BiasedBeamSearch(BiasedSearch):
             )
 
     def _prompted(self, search: Any, forward: Any, jobs: list[Utterance], batched: bool) -> tuple[list[Any], int]:
-        """The results and the length of their prompt. An answer that only echoes the list is decoded again without."""
+        """Each row's hypotheses, and the prompt's length. An answer that echoes the list is decoded again without."""
         options, before = jobs[0].biaser.options, search.hyp_primer
         if options.prompt or options.context:
             if len(jobs) > 1:
@@ -137,13 +146,13 @@ class BiasedBeamSearch(BiasedSearch):
                 primer = self.speech2text.tokenizer.previous_text(text) + task
                 search.set_hyp_primer(primer)
                 try:
-                    results = self._search(search, forward)
+                    results = self._search(search, forward, batched)
                 finally:
                     search.set_hyp_primer(before)
-                answer = (results[0] if batched else results)[0].yseq[len(primer) :].tolist()
+                answer = results[0][0].yseq[len(primer) :].tolist()
                 if not is_echo(biaser.vocabulary.read(answer).text, text):
                     return results, len(primer)
-        return self._search(search, forward), search._primer_length()
+        return self._search(search, forward, batched), search._primer_length()
 
 
 class BiasedOnlineSearch(BiasedSearch):

@@ -97,6 +97,21 @@ def test_an_offset_cannot_make_an_entry_loop(whisper, tmp_path):
     assert 1 <= text.count("Zorblax") <= 2
 
 
+def test_a_row_that_an_adapter_sends_into_a_loop_is_decoded_without_it(whisper, tmp_path):
+    stock, variant = earmark_espnet.detach(whisper)(CLIPS[1])[0][0], "dynamic-vocabulary spelled"
+    decoder = overfit(whisper, variant, VARIANTS[variant], tmp_path, 0)
+    for layer in (decoder.adapter["vocabulary"].linear2, decoder.adapter["vocabulary"].linear3):
+        layer.weight.data[:], layer.bias.data[:] = 0, 3  # an entry always wins
+    decoder.save(tmp_path)
+
+    def texts(**options):
+        earmark_espnet.attach(whisper, adapter=tmp_path, strength=0, **options)
+        return [results[0][0] for results in whisper([CLIPS[1]] * 2, phrases_per_audio=[["Zorblax"], []])]
+
+    assert texts(refund=False)[0].count("Zorblax") > 5
+    assert texts() == [stock, stock]
+
+
 def test_lookahead_gates_a_search_of_ones_own_and_a_fine_tuned_one_detaches(whisper, tmp_path):
     stock, model = earmark_espnet.detach(whisper)(CLIPS[1])[0][0], whisper.asr_model
     decoder = overfit(whisper, "lookahead", {}, tmp_path, steps=8).eval()

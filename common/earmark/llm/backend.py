@@ -15,6 +15,7 @@ from earmark.phrases import PhraseList
 from earmark.phrases.prompt import is_echo, prompt_text, too_long
 from earmark.search.attachment import Attachment
 from earmark.search.biaser import Biaser
+from earmark.search.loops import is_loop
 from earmark.search.vocabulary import Vocabulary
 from earmark.transcript import Transcript
 
@@ -77,7 +78,10 @@ class LlmBackend:
             eos = model.generation_config.eos_token_id
             steering.append(BiasingLogitsProcessor(biaser.phrases, self.tokenizer, eos, **asdict(biaser.options)))
         settings = {"max_new_tokens": answer, "num_beams": self.beam, "do_sample": False, "logits_processor": steering}
-        return self.family.read(model.generate(**inputs, **settings)[0, length:])
+        text = self.family.read(model.generate(**inputs, **settings)[0, length:])
+        if steering and is_loop(text):
+            return self.family.read(model.generate(**inputs, **{**settings, "logits_processor": []})[0, length:])
+        return text
 
     def _on_device(self, inputs: Any) -> Any:
         return inputs.to(self.family.model.device, self.family.model.dtype)
