@@ -121,7 +121,9 @@ SYSTEMS = {
     "nemo-tdt-cased-greedy": partial(Nemo, name="tdt_cased", strategy="greedy"),
     "nemo-tdt-cased-malsd_batch": partial(Nemo, name="tdt_cased", strategy="malsd_batch", **BEAM),
     "nemo-hybrid-greedy_batch": partial(Nemo, name="hybrid"),
-    "nemo-rnnt-characters-maes_batch": partial(Nemo, name="rnnt_characters", strategy="maes_batch", **BEAM),
+    "nemo-rnnt-characters-maes_batch": partial(
+        Nemo, name="rnnt_characters", strategy="maes_batch", beam={"beam_size": 4, "maes_num_steps": 10}
+    ),
     "nemo-hybrid-ctc": partial(Nemo, name="hybrid", strategy="greedy_batch", decoder="ctc"),
     "nemo-canary-beam1": partial(Nemo, name="canary"),
     "nemo-canary-beam4": partial(Nemo, name="canary", strategy="beam", **BEAM),

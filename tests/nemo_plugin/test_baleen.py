@@ -186,4 +186,4 @@ def test_wav2vec2s_own_transcript_costs_it_little_though_it_ends_on_a_space():
     (heard,) = model.transcribe([CLIPS[1]], verbose=False)
     tokens = torch.tensor([[model.decoder.vocabulary.index(letter) for letter in heard.text.strip()]])
     batch = torch.from_numpy(CLIPS[1])[None], torch.tensor([len(CLIPS[1])]), tokens, torch.tensor([tokens.shape[1]])
-    assert model._forward(batch, [["Oslo"]])[0] < 4
+    assert model.train()._forward(batch, [["Oslo"]])[0] < 4
