@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from wordfreq import zipf_frequency
+
 from earmark.evaluation.distractors import ListBuilder
 from earmark.evaluation.metrics import PhraseSet, Tally, tally
 from earmark.phrases import PhraseList
@@ -15,6 +17,8 @@ SIZES = ["n100", "n1000", "10k", "100k"]
 WRONG = "wrong1000"
 PHRASES = "phrases100"  # the keywords within runs of two and three words, among 100 such runs and some near misses
 NEAR_MISSES = 2
+NAMES, CORPUS = "names", Path("exp/corpus")  # a subset: the rare words of Wikipedia's names, in synthesized speech
+NAMED_ROWS, MAX_ZIPF, MIN_LETTERS = 450, 3.0, 4
 FEW, COMMON = "n3", "common100"  # three distractors; and 100 that are everyday words
 
 
@@ -30,7 +34,7 @@ class Utterance(NamedTuple):
 def utterances(data: Path, subset: str, lists: str = "none") -> list[Utterance]:
     """`data` holds `dev.jsonl` and the like, and has `rare-words/` beside it."""
     given = data / f"{subset}.{lists}.jsonl"
-    rows = _rows(given if given.exists() else data / f"{subset}.jsonl")
+    rows = _names() if subset == NAMES else _rows(given if given.exists() else data / f"{subset}.jsonl")
     if lists == PHRASES:
         rows = [{**row, "keywords": _runs(row)} for row in rows]
     if lists in ("10k", "100k"):
@@ -59,6 +63,16 @@ def tallies(spoken: list[Utterance], texts: list[str]) -> list[Tally]:
 
 def _rows(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+@cache
+def _names() -> list[dict]:
+    rows = _rows(CORPUS / "train.jsonl")
+    for row in rows:
+        words = sorted({word for keyword in row["keywords"] for word in keyword.split()})
+        row["keywords"] = [word for word in words if len(word) >= MIN_LETTERS and zipf_frequency(word, "en") < MAX_ZIPF]
+        row["audio_filepath"] = CORPUS.resolve() / row["audio_filepath"]
+    return [row for row in rows if row["keywords"]][:NAMED_ROWS]
 
 
 def _build(data: Path, row: dict, lists: str) -> list[str]:

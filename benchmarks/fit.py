@@ -5,14 +5,13 @@ python -m benchmarks.fit DATA spotter|verifier|transducer
 
 import argparse
 import pickle
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import crf
-from benchmarks.data import COMMON, FEW, PHRASES, WRONG, Utterance, utterances
+from benchmarks.data import COMMON, FEW, NAMES, PHRASES, SIZES, WRONG, Utterance, utterances
 from benchmarks.outputs import CACHE, ctc_model
 from benchmarks.systems import systems
 from earmark.phrases import PhraseList
@@ -34,6 +33,8 @@ LISTS = {
     COMMON: (0.5, 1),
     FEW: (0.3, 1),
 }
+# The models have read the names in LibriSpeech's books. A user's are new to them, and lose more.
+SUBSETS = {"dev": LISTS, NAMES: {lists: (0.3 * LISTS[lists][0], LISTS[lists][1]) for lists in (FEW, *SIZES, WRONG)}}
 # Whisper often splits a rare word, so the verifier's right edits mend other words too, and it can afford more.
 VERIFIER_CAUTION = {"10k": 1.0, "100k": 1.3}
 REWARDS = [
@@ -48,6 +49,7 @@ REWARDS = [
     "unchanged",
     "support",
 ]
+FURTHER = {"spotter": ["replaced_length", "joined", "doubt"], "verifier": ["replaced_length"], "transducer": []}
 
 
 def spotter_sample(utterance: Utterance, index: Index) -> crf.Sample:
@@ -81,21 +83,26 @@ def decoder_samples(model: str, name: str, utterance: Utterance, indexes: list[I
     return sampler.samples
 
 
-def collect(
-    data: Path, name: str, sample: Callable[[Utterance, list[Index]], list[crf.Sample]]
-) -> dict[str, crf.Condition]:
-    path = CACHE / f"{name}-samples.pickle"
+SAMPLERS = {
+    "spotter": lambda utterance, indexes: [spotter_sample(utterance, index) for index in indexes],
+    "verifier": partial(decoder_samples, "whisper-tiny.en", "earmark-greedy"),
+    "transducer": partial(decoder_samples, "hybrid", "earmark-joint-greedy_batch"),
+}
+
+
+def collect(data: Path, part: str, subset: str) -> dict[str, crf.Condition]:
+    path, kinds = CACHE / f"{part}-{subset}-samples.pickle", SUBSETS[subset]
     if not path.exists():
-        rows = zip(*(utterances(data, "dev", lists) for lists in LISTS), strict=True)
-        found = [sample(row[0], [Index.of(PhraseList.of(each.phrases), "en") for each in row]) for row in rows]
+        rows = zip(*(utterances(data, subset, lists) for lists in kinds), strict=True)
+        found = [SAMPLERS[part](row[0], [Index.of(PhraseList.of(each.phrases), "en") for each in row]) for row in rows]
         path.write_bytes(pickle.dumps(found))
     # Where the model itself loops, any edit that merges words would count as a gain.
-    pairs = zip(pickle.loads(path.read_bytes()), utterances(data, "dev"), strict=True)
-    columns = zip(*(row for row, said in pairs if row[0].words <= 2 * len(said.text.split()) + 5), strict=True)
-    cautions = VERIFIER_CAUTION if name == "verifier" else {}
+    pairs = zip(pickle.loads(path.read_bytes()), utterances(data, subset), strict=True)
+    columns = zip(*(row for row, said in pairs if row and row[0].words <= 2 * len(said.text.split()) + 5), strict=True)
+    cautions = VERIFIER_CAUTION if part == "verifier" else {}
     return {
         lists: crf.Condition(samples, weight, cautions.get(lists, caution))
-        for (lists, (weight, caution)), samples in zip(LISTS.items(), columns, strict=True)
+        for (lists, (weight, caution)), samples in zip(kinds.items(), columns, strict=True)
     }
 
 
@@ -105,29 +112,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=list(HARM))
-    arguments = parser.parse_args()
+    data, part = vars(parser.parse_args()).values()
     torch.set_grad_enabled(False)
-    if arguments.part == "spotter":
-        conditions = collect(
-            arguments.data, "spotter", lambda row, indexes: [spotter_sample(row, index) for index in indexes]
-        )
-        names = [*REWARDS, "replaced_length", "distance", "root_loss", "joined", "doubt"]
-    elif arguments.part == "transducer":
-        conditions = collect(
-            arguments.data, "transducer", partial(decoder_samples, "hybrid", "earmark-joint-greedy_batch")
-        )
-        names = [*REWARDS, "distance", "root_loss"]
-    else:
-        conditions = collect(arguments.data, "verifier", partial(decoder_samples, "whisper-tiny.en", "earmark-greedy"))
-        names = [*REWARDS, "replaced_length", "distance", "loss"]
-        print("PROPOSER =", crf.fit(list(conditions.values()), [*REWARDS, "distance"], likelihood_only=True))
-    words = sum(len(utterance.text.split()) for utterance in utterances(arguments.data, "dev"))
-    weights = crf.boldest(
-        crf.fit(list(conditions.values()), names), conditions[WRONG], HARM[arguments.part] * words / 100
-    )
-    print(arguments.part.upper(), "=", weights)
-    for lists, condition in conditions.items():
-        print(f"{lists}: {100 * condition.added_errors(weights) / words:+.2f} WER")
+    conditions = {subset: collect(data, part, subset) for subset in SUBSETS}
+    pooled = [condition for kinds in conditions.values() for condition in kinds.values()]
+    if part == "verifier":
+        print("PROPOSER =", crf.fit(pooled, [*REWARDS, "distance"], likelihood_only=True))
+    words = {subset: sum(len(each.text.split()) for each in utterances(data, subset)) for subset in SUBSETS}
+    weights = crf.fit(pooled, [*REWARDS, "distance", "root_loss", *FURTHER[part]])
+    weights = crf.boldest(weights, conditions["dev"][WRONG], HARM[part] * words["dev"] / 100)
+    print(part.upper(), "=", weights)
+    for subset, kinds in conditions.items():
+        for lists, condition in kinds.items():
+            print(f"{subset} {lists}: {100 * condition.added_errors(weights) / words[subset]:+.2f} WER")
 
 
 if __name__ == "__main__":

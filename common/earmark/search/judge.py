@@ -37,8 +37,7 @@ class Weights(NamedTuple):
     support: float = 0.0  # the model wrote another rare phrase of the list, so the list is about this recording
     # The costs:
     distance: float = 0.0  # between the sounds
-    root_loss: float = 0.0  # grows as the square root of the model's loss, since models are too sure of themselves
-    loss: float = 0.0  # of log-probability
+    root_loss: float = 0.0  # about the square root of the log-probability lost: models are too sure of themselves
     joined: float = 0.0  # CTC: the square root of the loss from dropping the boundaries between words
     doubt: float = 0.0  # CTC: the square root of the best path's own cost. Where that is high, much else fits too.
 
@@ -120,7 +119,6 @@ def unchanged(features: np.ndarray) -> np.ndarray:
 
 
 def set_losses(features: np.ndarray, losses: np.ndarray) -> None:
-    features[:, FIELDS["loss"]] = losses
     features[:, FIELDS["root_loss"]] = np.copysign(np.sqrt(np.abs(losses) + 1) - 1, losses)
 
 
