@@ -30,6 +30,8 @@ def earmark_whisper(
 class TokenTrie(BatchScorerInterface):
     """The method of icefall and sherpa-onnx: a reward for each token of a phrase, refunded if it is left unfinished."""
 
+    weight = 1.0
+
     def __init__(self, sequences: list[list[int]], size: int, per_token: float) -> None:
         self.size, self.per_token, self.whole = size, per_token, {*map(tuple, sequences)}
         self.following: dict[tuple[int, ...], set[int]] = defaultdict(set)

@@ -25,6 +25,7 @@ class RewardScorer(BatchScorerInterface):
 
     def __init__(self, rewards: Rewards, eos: int) -> None:
         self.rewards, self.eos = rewards, eos
+        self.weight = 1.0  # among the scorers of a search that `attach` has wrapped
         self.dynamic_tokens = 0  # ids past the vocabulary, each of which is a word of its own
 
     def score(self, y: torch.Tensor, state: State, x: torch.Tensor) -> tuple[torch.Tensor, State]:

@@ -183,7 +183,7 @@ class BiasedTransducerSearch(BiasedSearch):
 @contextmanager
 def scoring(search: Any, scorer: RewardScorer) -> Iterator[None]:
     search.scorers[NAME] = search.full_scorers[NAME] = scorer
-    search.weights[NAME] = 1.0
+    search.weights[NAME] = scorer.weight
     try:
         yield
     finally:

@@ -4,7 +4,7 @@ method: baleen # or logit-attention
 base_model: facebook/wav2vec2-base-960h
 corpus: exp/corpus
 seed: 0
-adapter: {layers: all, text_model: google-t5/t5-small, text_layer: 3, hard_negatives: 20, temperature: 3}
+adapter: {layers: all, text_model: google-t5/t5-small, text_layer: 3, hard_negatives: 20, temperature: 1.5} # the temperature at which the stock model's loss is least
 model:
   train_ds: {manifest_filepath: "${corpus}/train.jsonl", sample_rate: 16000, batch_size: 2, shuffle: true, max_duration: 20, normalize_transcripts: false}
   validation_ds: {manifest_filepath: "${corpus}/dev.jsonl", sample_rate: 16000, batch_size: 2, shuffle: false, normalize_transcripts: false}

@@ -36,18 +36,25 @@ class ContextAttention(nn.Module):
 
 
 class Pointer(nn.Module):
-    def __init__(self, size: int, offset: float = 0.0) -> None:
-        """Outside training, `offset` favors an entry that is partly written, and raises its next token more."""
+    def __init__(self, size: int) -> None:
         super().__init__()
-        self.offset = offset
         self.query, self.key = nn.Linear(size, POINTER_SIZE), nn.Linear(size, POINTER_SIZE)
         nn.init.zeros_(self.key.weight)
         self.judge = nn.Sequential(nn.Linear(6, 32), nn.SiLU(), nn.Linear(32, 2))
 
     def forward(
-        self, states: torch.Tensor, logits: torch.Tensor, history: torch.Tensor, entries: Entries, end: int
+        self,
+        states: torch.Tensor,
+        logits: torch.Tensor,
+        history: torch.Tensor,
+        entries: Entries,
+        end: int,
+        offsets: tuple[float, float] = (0, 0),
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """(positions, size) final states and their logits, with the (positions, some) tokens that led to them."""
+        """(positions, size) final states and their logits, with the (positions, some) tokens that led to them.
+
+        The first offset favors every entry, and the second further one that is partly written.
+        """
         lengths = (entries.tokens != PADDING).sum(1)
         written = torch.zeros(len(history), len(lengths), dtype=torch.long, device=history.device)
         for count in range(1, entries.tokens.shape[1]):
@@ -68,7 +75,7 @@ class Pointer(nn.Module):
             (lengths - written) / 2,
         )
         score, bonus = self.judge(torch.stack(features, -1).to(states)).unbind(-1)
-        likeness = likeness + self.offset * (written > 0) * (not self.training)
+        likeness = likeness + offsets[0] + offsets[1] * (written > 0)
         scores = functional.pad(4 * score - loss / 2 + likeness, (1, 0))
         # Against loops, an entry is not begun at the end of the speech, or if it was begun a moment ago.
         stale = (history[:, -RECENT:, None] == entries.tokens[:, 0]).any(1) | (logits.argmax(-1, keepdim=True) == end)

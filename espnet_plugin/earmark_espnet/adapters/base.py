@@ -19,6 +19,9 @@ from earmark_espnet.scorer import RewardScorer
 from earmark_espnet.whisper.decoder import WhisperDecoder
 
 Found = list[tuple[int, int, int]]  # (start, stop, entry) in one sequence
+# The weight of the rewards beside an adapter that also raises the list's phrases. At 1, on dev-other, the two together
+# wrote phrases in the place of whole sentences.
+SHARED_REWARDS = 0.5
 
 
 class Lesson(NamedTuple):
@@ -40,6 +43,7 @@ class AdaptedDecoder(WhisperDecoder):
 
     method: str
     lists: Sequence[Listed | None] = ()  # of the utterances of the latest search
+    rewarded = False  # whether that search has rewards, which then take the place of a method's offsets
 
     def __init__(
         self, vocab_size: int, encoder_output_size: int, model: str = "openai/whisper-base", **settings: Any
@@ -91,6 +95,9 @@ class AdaptedDecoder(WhisperDecoder):
         """Take the stock decoder's place in a search. Yields the scorer of rewards that goes with this decoder."""
         stock = search.scorers["decoder"]
         self.lists = [self._listed(biaser, tokenizer) for biaser in biasers] if "phrases" in self.adapter else ()
+        self.rewarded = scorer is not None
+        if scorer and self.lists:
+            scorer.weight = SHARED_REWARDS
         search.scorers["decoder"] = search.full_scorers["decoder"] = self
         try:
             yield scorer

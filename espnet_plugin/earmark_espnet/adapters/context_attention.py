@@ -17,11 +17,13 @@ NO_TOKEN = PADDING - 1
 class ContextAttentionDecoder(AdaptedDecoder):
     method = "context-attention"
 
-    def adapt(self, guidance: float = 1.0, pointer: bool = False, offset: float = 0.0) -> None:
+    def adapt(
+        self, guidance: float = 1.0, pointer: bool = False, offset: float = 0.0, offset_within: float = 0.0
+    ) -> None:
         """`guidance` is the paper's lambda. With `pointer`, earmark's variant takes the place of the paper's layers."""
-        self.guidance = guidance
+        self.guidance, self.offsets = guidance, (offset, offset_within)
         if pointer:
-            self.adapter["pointer"] = Pointer(self.size, offset)
+            self.adapter["pointer"] = Pointer(self.size)
         else:
             self.adapter["layers"] = nn.ModuleList(ContextAttention(self.size, self.heads) for _ in self.layers)
             self.adapter["dummy"] = nn.Embedding(1, self.size, _weight=torch.zeros(1, self.size))
@@ -39,11 +41,11 @@ class ContextAttentionDecoder(AdaptedDecoder):
         hidden = self._run(run, new)[:, -1]
         logits = self.linear(self.output, hidden)
         if "pointer" in self.adapter:
-            parts = []
+            parts, offsets = [], (0, 0) if self.rewarded else self.offsets
             for own, its_hidden, its_logits, history in self._by_utterance(hidden, logits, ys):
                 history = functional.pad(history, (own.entries.tokens.shape[1] if own else 0, 0), value=NO_TOKEN)
                 parts.append(
-                    self.adapter["pointer"](its_hidden, its_logits, history, own.entries, self.eos)[0]
+                    self.adapter["pointer"](its_hidden, its_logits, history, own.entries, self.eos, offsets)[0]
                     if own
                     else its_logits
                 )
