@@ -88,7 +88,7 @@ class BiasedBeamSearch(BiasedSearch):
         adapted: Any = self.speech2text.adapted if any(job.biaser.phrases for job in jobs) else None
         self._listen(jobs, x, rows, adapted or getattr(self.model, "decoder", None))
         # Where the search consults a CTC head, the spotter does better than rewards, and harms other words less.
-        steers = jobs[0].biaser.steers(1 if jobs[0].listener.spots else search.beam_size)
+        steers = jobs[0].biaser.steers(1 if "ctc" in search.scorers else search.beam_size)
         decode = partial(self._prompted, search, partial(forward, **given), jobs, batched=x.dim() == 3)
         with ExitStack() as stack:
             scorer = None
@@ -129,8 +129,9 @@ class BiasedBeamSearch(BiasedSearch):
 
     def _listen(self, jobs: list[Utterance], x: torch.Tensor, rows: list[torch.Tensor], decoder: Any) -> None:
         heard = decoder.listen(x) if hasattr(decoder, "listen") else None
+        # OWSM's CTC head writes what was said even when its decoder translates, so there the search must ask for it.
+        spots = "ctc" in self.speech2text.beam_search.scorers or hasattr(self.speech2text, "asr_model")
         for i, (job, row) in enumerate(zip(jobs, rows, strict=True)):
-            spots = "ctc" in self.speech2text.beam_search.scorers
             job.listener = (
                 WhisperListener(self.model, row, decoder, heard.only(i)) if heard else Listener(self.model, row, spots)
             )
