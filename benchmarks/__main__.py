@@ -14,8 +14,8 @@ RUNS = [
         for model in ("wav2vec2", "whisper-tiny.en")
     ),
     *(
-        f"accuracy {{}} {model} --systems earmark --step 5 --lists none n100 wrong1000"
-        for model in ("whisper-base", "whisper-small")
+        f"accuracy {{}} {model} --systems earmark --step {step} --lists none n100 wrong1000"
+        for model, step in [("whisper-base", 5), ("whisper-small", 10)]
     ),
     "speed {} lists calls whisper start",
     "report {}",

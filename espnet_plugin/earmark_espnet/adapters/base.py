@@ -19,9 +19,6 @@ from earmark_espnet.scorer import RewardScorer
 from earmark_espnet.whisper.decoder import WhisperDecoder
 
 Found = list[tuple[int, int, int]]  # (start, stop, entry) in one sequence
-# The weight of the rewards beside an adapter that also raises the list's phrases. At 1, on dev-other, the two together
-# wrote phrases in the place of whole sentences.
-SHARED_REWARDS = 0.5
 
 
 class Lesson(NamedTuple):
@@ -42,6 +39,7 @@ class AdaptedDecoder(WhisperDecoder):
     """Whisper is frozen unless `fine_tune` is set. The other settings are those of each method's `adapt`."""
 
     method: str
+    reward_weight = 1.0
     lists: Sequence[Listed | None] = ()  # of the utterances of the latest search
     rewarded = False  # whether that search has rewards, which then take the place of a method's offsets
 
@@ -96,8 +94,8 @@ class AdaptedDecoder(WhisperDecoder):
         stock = search.scorers["decoder"]
         self.lists = [self._listed(biaser, tokenizer) for biaser in biasers] if "phrases" in self.adapter else ()
         self.rewarded = scorer is not None
-        if scorer and self.lists:
-            scorer.weight = SHARED_REWARDS
+        if scorer:
+            scorer.weight = self.reward_weight
         search.scorers["decoder"] = search.full_scorers["decoder"] = self
         try:
             yield scorer

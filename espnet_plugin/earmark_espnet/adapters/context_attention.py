@@ -16,6 +16,7 @@ NO_TOKEN = PADDING - 1
 
 class ContextAttentionDecoder(AdaptedDecoder):
     method = "context-attention"
+    reward_weight = 0.5  # both raise the same tokens. At 1, on dev-other, phrases took the place of whole clauses.
 
     def adapt(
         self, guidance: float = 1.0, pointer: bool = False, offset: float = 0.0, offset_within: float = 0.0
