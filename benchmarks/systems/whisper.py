@@ -10,10 +10,13 @@ import torch
 from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
 from rapidfuzz.distance import Levenshtein
 
-from benchmarks.outputs import whisper_model
+from benchmarks.outputs import ctc_model, whisper_model
 from benchmarks.systems.base import Listed, System, once_if_shared, texts_of
 from earmark.evaluation.words import split_words
+from earmark.options import Options
+from earmark.phrases import PhraseList
 from earmark.phrases.spoken import casings
+from earmark.search.biaser import Biaser
 from earmark_espnet.adapters import LookaheadDecoder
 from earmark_espnet.searches import scoring
 
@@ -89,6 +92,12 @@ def whisper_prompt(name: str, encoded: torch.Tensor, phrases: Listed, _: None) -
     return generate(name, encoded, prompt_ids=torch.tensor([start, *tokens[-223:]]))
 
 
+def shortlisted_prompt(name: str, inputs: tuple[torch.Tensor, Any], phrases: Listed, _: None) -> str:
+    listed = PhraseList.of(phrases)
+    kept = Biaser(listed, ctc_model().vocabulary, Options()).shortlist(inputs[1], ctc_model().blank)
+    return earmark_whisper(name, 1, inputs[0], [listed.texts[number] for number in kept], prompt=True, strength=0)
+
+
 def sequence_bias(name: str, encoded: torch.Tensor, phrases: Listed, bias: float) -> str:
     """transformers pays only a sequence's last token, so every prefix is listed, in both cases."""
     tokens = both_cases(name, phrases)
@@ -139,5 +148,8 @@ def whisper_systems(name: str) -> dict[str, System]:
         "flat-trie": System(encoded, partial(flat_trie, name), (2, 3, 4)),
         **adapter_systems(name),
         "prompt": System(encoded, partial(whisper_prompt, name)),
+        "shortlisted-prompt": System(
+            lambda utterance: (encoded(utterance), ctc_model().log_probs(utterance)), partial(shortlisted_prompt, name)
+        ),
         "sequence-bias": System(encoded, partial(sequence_bias, name), (1, 2, 3)),
     }

@@ -13,9 +13,9 @@ import torch
 from earmark.errors import EarmarkError
 from earmark.phrases import PhraseList
 from earmark.phrases.prompt import is_echo, prompt_text
+from earmark.search.astray import is_doubtful, is_loop, went_astray
 from earmark.search.attachment import Job
 from earmark.search.biaser import Biaser
-from earmark.search.loops import is_loop
 from earmark.search.rewards import rewards_of
 from earmark.search.swaps import apply_swaps
 from earmark_espnet.listeners import Listener, TransducerListener, WhisperListener
@@ -103,13 +103,7 @@ class BiasedBeamSearch(BiasedSearch):
         for row, hypotheses in enumerate(results if adapted else ()):
             hypotheses[:] = [_with_tokens(each, adapted.written(row, each.yseq.tolist())) for each in hypotheses]
         if (scorer or adapted) and jobs[0].biaser.options.refund:
-            read = jobs[0].biaser.vocabulary.read
-            looped = [
-                any(is_loop(read(best.yseq[prompt_length:].tolist()).text) for best in own[:1]) for own in results
-            ]
-            if any(looped):  # those rows are left to the verifier
-                plain, prompt_length = decode()
-                results = [again if loop else own for own, again, loop in zip(results, plain, looped, strict=True)]
+            results, prompt_length = _unless_astray(results, prompt_length, decode, jobs[0].biaser)
         verified = [self.verify(own, job, job.heeded, prompt_length) for job, own in zip(jobs, results, strict=True)]
         return verified if x.dim() == 3 else verified[0]
 
@@ -190,6 +184,26 @@ def scoring(search: Any, scorer: RewardScorer) -> Iterator[None]:
     finally:
         for entries in (search.scorers, search.full_scorers, search.weights):
             entries.pop(NAME, None)
+
+
+def _unless_astray(results: list[Any], prompt_length: int, decode: Any, biaser: Biaser) -> tuple[list[Any], int]:
+    """A row that its list has misled gets the hypotheses of the unbiased `decode`, and is left to the verifier."""
+
+    def text(hypotheses: list[Any]) -> str:
+        return "".join(biaser.vocabulary.read(best.yseq[prompt_length:].tolist()).text for best in hypotheses[:1])
+
+    def mean_log_prob(best: Any) -> float:
+        return float(best.scores.get("decoder", 0)) / max(len(best.yseq) - prompt_length, 1)
+
+    doubted = [bool(own) and is_doubtful(text(own), mean_log_prob(own[0])) for own in results]
+    if not any(doubted):
+        return results, prompt_length
+    plain, plain_prompt_length = decode()
+    if plain_prompt_length != prompt_length:  # one of the two echoed its prompt, and a prompt means one row
+        return (plain, plain_prompt_length) if is_loop(text(results[0])) else (results, prompt_length)
+    rows = zip(results, plain, doubted, strict=True)
+    kept = [again if doubt and went_astray(text(own), text(again)) else own for own, again, doubt in rows]
+    return kept, prompt_length
 
 
 def _unlisted(biaser: Biaser) -> Biaser:

@@ -62,6 +62,12 @@ def test_a_name_spoken_three_times_is_fixed_three_times(beam):
     assert earmark_espnet.attach(speech2text, ["Okonkwo"])(speech)[0][0].count("Okonkwo") == 3
 
 
+@pytest.mark.parametrize("phrases", [["Breach"], ["Peace", "Police", "Cheese"]])
+def test_a_paid_phrase_and_an_early_end_do_not_beat_the_whole_sentence(phrases):
+    speech2text = earmark_espnet.attach(WhisperSpeech2Text(WHISPER), phrases, verify=False, strength=2)
+    assert speech2text(CALL)[0][0].endswith("flies to Reykjavik.")
+
+
 def test_the_prompt_alone_helps_and_is_never_cut(whisper):
     earmark_espnet.attach(whisper, ["Okonkwo", "Priyanka", "<|endoftext|>"], prompt=True, strength=0)
     try:

@@ -13,9 +13,9 @@ from earmark.llm.processor import BiasingLogitsProcessor, tokens_of
 from earmark.options import Options
 from earmark.phrases import PhraseList
 from earmark.phrases.prompt import is_echo, prompt_text, too_long
+from earmark.search.astray import is_loop
 from earmark.search.attachment import Attachment
 from earmark.search.biaser import Biaser
-from earmark.search.loops import is_loop
 from earmark.search.vocabulary import Vocabulary
 from earmark.transcript import Transcript
 
