@@ -67,13 +67,18 @@ def _decode(path: Path, rate: int) -> Iterator[np.ndarray]:
         raise EarmarkError(f"{path}: {error.strerror}") from error
 
 
-def cut_at_pauses(blocks: Iterable[np.ndarray], rate: int, window: float) -> Iterator[tuple[float, np.ndarray]]:
-    """Pieces of at most `window` seconds with their start times, each cut at the quietest place of its later half."""
+def cut_at_pauses(
+    blocks: Iterable[np.ndarray], rate: int, window: float, piece: float
+) -> Iterator[tuple[float, np.ndarray]]:
+    """Audio within `window` seconds stays whole. Longer audio is cut to at most `piece`, each at the quietest place of
+    its later half. Yields the start times too.
+    """
     longest, hop, pause = int(window * rate), round(HOP * rate), round(PAUSE * rate)
     pending, position = np.empty(0, np.float32), 0
     for block in blocks:
         pending = np.concatenate([pending, block]) if len(pending) else block
         while len(pending) > longest:
+            longest = int(piece * rate)
             energy = np.cumsum(np.square(pending[:longest], dtype=np.float64))
             places = np.arange(longest - pause - 1, longest // 2, -hop)
             cut = places[np.argmin(energy[places + pause] - energy[places])] + pause // 2

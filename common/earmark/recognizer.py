@@ -25,6 +25,7 @@ class Backend(Protocol):
 
     sample_rate: int
     window: float  # the seconds that it hears at a time
+    piece: float  # the seconds to which longer audio is cut
     attachment: Any  # its vocabulary and its options
     tokens: list[str]
     blank: int | None
@@ -88,8 +89,8 @@ class Recognizer:
         return sorted({number for _, samples in sounds for number in self.backend.shortlist(samples, phrases)})
 
     def _sounds(self, audio: Any, offset: float, duration: float | None) -> Iterable[tuple[float, np.ndarray]]:
-        rate = self.backend.sample_rate
-        for start, samples in cut_at_pauses(_blocks(audio, rate, offset, duration), rate, self.backend.window):
+        rate, window, piece = self.backend.sample_rate, self.backend.window, self.backend.piece
+        for start, samples in cut_at_pauses(_blocks(audio, rate, offset, duration), rate, window, piece):
             if not np.isfinite(samples).all():
                 raise EarmarkError("the audio has samples that are not numbers")
             if np.abs(samples).max() > SILENT:

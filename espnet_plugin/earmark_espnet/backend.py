@@ -32,7 +32,8 @@ class EspnetBackend:
         trained = vars(getattr(speech2text, "asr_train_args", None) or speech2text.s2t_train_args)
         self.sample_rate = parse_size(str((trained.get("frontend_conf") or {}).get("fs", 16000)))
         self.padded_to = (trained.get("preprocessor_conf") or {}).get("speech_length")
-        self.window, model = float(self.padded_to or WINDOW), model_of(speech2text)
+        self.window = self.piece = float(self.padded_to or WINDOW)
+        model = model_of(speech2text)
         self.attachment, self.encoder, self.tokens = speech2text.attachment, model.encoder, model.token_list
         self.blank = self.tokens.index("<blank>") if "<blank>" in self.tokens else None
 

@@ -17,10 +17,12 @@ from earmark.transcript import Transcript
 from earmark_nemo import attach, from_huggingface, restore_from
 from earmark_nemo.construction import finishing
 from earmark_nemo.decoding import BiasedCTC, BiasedTransducer, current_decoding
+from earmark_nemo.huggingface import BLOCK as WAV2VEC2_BLOCK
 from earmark_nemo.hypotheses import as_list
 from earmark_nemo.tokens import tokens_of
 
 WINDOW = 30.0  # seconds; the models were trained on utterances of 20 to 40 s
+WAV2VEC2_PIECE = 12.0  # seconds. On joined utterances of dev-other, pieces of 30 s added 1.8 to its WER.
 SHORTEST = 1.0  # NeMo pads anything shorter on both sides, which would shift its times
 
 
@@ -34,6 +36,7 @@ class NemoBackend:
         self.attachment, self.encoder, self.tokens = model.attachment, model.encoder, tokens_of(model.decoding)
         self.encoder = None if model.injection else self.encoder
         self.blank = getattr(model.decoding, "blank_id", None)
+        self.piece = WAV2VEC2_PIECE if WAV2VEC2_BLOCK in model.cfg else WINDOW
 
     @torch.inference_mode()
     def shortlist(self, samples: np.ndarray, phrases: PhraseList) -> list[int]:

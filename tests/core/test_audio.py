@@ -46,9 +46,10 @@ def test_what_is_not_audio_is_named(tmp_path, content):
 @given(st.lists(st.integers(100, 400), min_size=1, max_size=20), st.integers(1, 3000))
 def test_cuts_lose_nothing_and_fall_in_pauses(lengths, block):
     samples = np.concatenate([part for length in lengths for part in (np.ones(length), np.zeros(60))])
-    pieces = list(cut_at_pauses(np.split(samples, range(block, len(samples), block)), 100, 10.0))
+    pieces = list(cut_at_pauses(np.split(samples, range(block, len(samples), block)), 100, 25.0, 10.0))
     assert np.array_equal(np.concatenate([piece for _, piece in pieces]), samples)
-    assert all(len(piece) <= 1000 and piece[-1] == 0 for _, piece in pieces)
+    assert len(pieces) == 1 if len(samples) <= 2500 else all(len(piece) <= 1000 for _, piece in pieces)
+    assert all(piece[-1] == 0 for _, piece in pieces)
     assert all(
         start + len(piece) / 100 == pytest.approx(later) for (start, piece), (later, _) in itertools.pairwise(pieces)
     )

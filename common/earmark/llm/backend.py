@@ -26,7 +26,7 @@ QUESTIONS_AT_ONCE = 16
 
 
 class LlmBackend:
-    window, blank, encoder = WINDOW, None, None
+    window, piece, blank, encoder = WINDOW, WINDOW, None, None
 
     def __init__(self, family: Family, beam: int, options: Options) -> None:
         self.family, self.beam, self.tokenizer = family, beam, family.processor.tokenizer

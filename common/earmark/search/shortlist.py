@@ -8,7 +8,7 @@ from earmark.search.draft import Draft
 from earmark.search.index import Index
 
 # On dev-other with 1,000 distractors, these keep just under ten phrases an utterance.
-MIN_GAIN, EXTRA_LOSS = -7.0, 6.0
+MIN_GAIN, EXTRA_LOSS = -7.3, 10.0
 MAX_KEPT = 30  # of one stretch of audio, which Whisper's prompt can hold
 
 
