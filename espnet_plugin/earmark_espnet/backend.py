@@ -21,6 +21,7 @@ from earmark_espnet.searches import model_of
 from earmark_espnet.whisper import WhisperSpeech2Text
 
 WINDOW = 30.0  # seconds, unless the model has a window of its own
+WHISPER_PIECE = 20.0  # seconds. On joined utterances of dev-other, pieces of 30 s added 1.7 to whisper-tiny.en's WER.
 SHORTEST = 0.25  # the subsampling of an encoder fails on less
 CTC_WEIGHT = 0.3  # as in most of ESPnet's decoding configs
 CHECKPOINTS = ("valid.*.ave.pth", "valid.*.ave_*best.pth", "valid.*.best.pth", "*.pth")  # in the recipes' order
@@ -32,7 +33,8 @@ class EspnetBackend:
         trained = vars(getattr(speech2text, "asr_train_args", None) or speech2text.s2t_train_args)
         self.sample_rate = parse_size(str((trained.get("frontend_conf") or {}).get("fs", 16000)))
         self.padded_to = (trained.get("preprocessor_conf") or {}).get("speech_length")
-        self.window = self.piece = float(self.padded_to or WINDOW)
+        self.window = float(self.padded_to or WINDOW)
+        self.piece = WHISPER_PIECE if isinstance(speech2text, WhisperSpeech2Text) else self.window
         model = model_of(speech2text)
         self.attachment, self.encoder, self.tokens = speech2text.attachment, model.encoder, model.token_list
         self.blank = self.tokens.index("<blank>") if "<blank>" in self.tokens else None
