@@ -5,10 +5,13 @@ import sys
 
 RUNS = [
     "accuracy {} wav2vec2 --lists none n100 n1000 wrong1000",
-    "accuracy {} wav2vec2 --lists 10k 100k --systems earmark ctc-beam-decoder-defaults nemo-boosting",
-    "accuracy {} whisper-tiny.en --lists none n100 n1000 wrong1000",
-    "accuracy {} whisper-tiny.en --lists 10k 100k --systems earmark flat-trie",
-    *(f"accuracy {{}} {model} --systems earmark --lists phrases100" for model in ("wav2vec2", "whisper-tiny.en")),
+    "accuracy {} whisper-tiny.en --lists none n100 n1000 wrong1000 --systems earmark earmark-greedy flat-trie",
+    "accuracy {} whisper-tiny.en --lists n100 n1000 --systems prompt shortlisted-prompt",
+    "accuracy {} whisper-tiny.en --lists n100 --systems earmark sequence-bias --step 5",
+    *(
+        f"accuracy {{}} {model} --systems earmark --lists 10k 100k phrases100"
+        for model in ("wav2vec2", "whisper-tiny.en")
+    ),
     *(
         f"accuracy {{}} {model} --systems earmark --subset test-clean --lists none n100 n1000"
         for model in ("wav2vec2", "whisper-tiny.en")
@@ -18,6 +21,9 @@ RUNS = [
         for model, step in [("whisper-base", 5), ("whisper-small", 10)]
     ),
     "speed {} lists calls whisper start",
+    "long {} facebook/wav2vec2-base-960h",
+    "long {} openai/whisper-tiny.en",
+    "terms",
     "report {}",
 ]
 

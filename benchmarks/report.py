@@ -23,6 +23,7 @@ def read(data: Path) -> list[dict]:
         subset, lists, step, setting = path.stem.split(".", 3)
         result = json.loads(path.read_text())
         counts = tallies(utterances(data, subset, lists)[:: int(step)], result["texts"])
+        subset += f", 1 in {step}" * (step != "1")
         names = {"model": path.parts[-3], "system": path.parts[-2], "subset": subset, "lists": lists, "step": step}
         found.append({**result, **names, **Tally.sum(counts).figures(), "setting": setting, "tallies": counts})
     return found
@@ -47,6 +48,7 @@ def plot(results: list[dict], path: Path) -> None:
     figure = Figure((11, 7), layout="constrained")
     for model, (by_time, by_size) in zip(PLOTTED, figure.subplots(2, 2), strict=True):
         own = [each for each in results if (each["model"], each["subset"], each["step"]) == (model, "test-other", "1")]
+        own = [each for each in own if not each["system"].startswith("adapter")]
         for number, system in enumerate(
             sorted({each["system"] for each in own}, key=lambda name: ("earmark" not in name, name))
         ):

@@ -122,10 +122,15 @@ class Rewards:
         return tables.target[arcs] | level << _PAID_AT | raised.clamp(max=LAST_LEVEL) << _LEVEL | (paid | mark) << _SET
 
     def own_arcs(self, states: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
-        """The arcs by which (hypotheses, some) tokens stay in the phrase that each state has begun, or NONE."""
-        own, spellings = self._own(node_of(states))
-        found, slots = (spellings[:, None] == self.of_token[tokens][..., None]).max(-1)
-        return torch.where(found, own.gather(1, slots), NONE)
+        """The arcs by which (hypotheses, some) tokens stay in the phrase that each state has begun, or NONE.
+
+        It is for the look-ahead gate's many states, most with few arcs. Unlike a step, it reads sizes from the device.
+        """
+        first, degree = self.tables.first[node_of(states)], self.tables.degree[node_of(states)].long()
+        rows = torch.repeat_interleave(degree)
+        own = torch.arange(len(rows), device=rows.device) + (first + degree - degree.cumsum(0))[rows]
+        found, picks = (self.tables.spelling[own, None] == self.of_token[tokens][rows]).nonzero().T
+        return torch.full_like(tokens, NONE).index_put_((rows[found], picks), own[found])
 
     def is_complete(self, states: torch.Tensor) -> torch.Tensor:
         """Whether a boundary would now complete a phrase."""
