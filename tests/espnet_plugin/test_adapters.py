@@ -97,12 +97,20 @@ def test_an_offset_cannot_make_an_entry_loop(whisper, tmp_path):
     assert 1 <= text.count("Zorblax") <= 2
 
 
-@pytest.mark.parametrize("variant", ["context-attention pointer", "dynamic-vocabulary spelled"])
-def test_rewards_take_the_place_of_an_offset(whisper, tmp_path, variant):
-    overfit(whisper, variant, {**VARIANTS[variant], "offset": 50}, tmp_path, 0)
+@pytest.mark.parametrize(
+    ("variant", "offset"), [("context-attention pointer", "offset_all"), ("dynamic-vocabulary spelled", "offset")]
+)
+def test_rewards_take_the_place_of_an_offset(whisper, tmp_path, variant, offset):
+    overfit(whisper, variant, {**VARIANTS[variant], offset: 50}, tmp_path, 0)
     for strength, forced in [(0, True), (1, False)]:
         text = earmark_espnet.attach(whisper, ["Zorblax"], adapter=tmp_path, strength=strength)(CLIPS[1])[0][0]
         assert ("Zor" in text) == forced
+
+
+def test_a_stored_pointers_offset_begins_no_entry(whisper, tmp_path):
+    variant = "context-attention pointer"
+    overfit(whisper, variant, {**VARIANTS[variant], "offset": 50}, tmp_path, 0)
+    assert "Zor" not in earmark_espnet.attach(whisper, ["Zorblax"], adapter=tmp_path, strength=0)(CLIPS[1])[0][0]
 
 
 def test_a_row_that_an_adapter_sends_into_a_loop_is_decoded_without_it(whisper, tmp_path):

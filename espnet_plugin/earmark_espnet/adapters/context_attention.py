@@ -18,11 +18,9 @@ class ContextAttentionDecoder(AdaptedDecoder):
     method = "context-attention"
     reward_weight = 0.5  # both raise the same tokens. At 1, on dev-other, phrases took the place of whole clauses.
 
-    def adapt(
-        self, guidance: float = 1.0, pointer: bool = False, offset: float = 0.0, offset_within: float = 0.0
-    ) -> None:
+    def adapt(self, guidance: float = 1.0, pointer: bool = False, offset: float = 0.0, offset_all: float = 0.0) -> None:
         """`guidance` is the paper's lambda. With `pointer`, earmark's variant takes the place of the paper's layers."""
-        self.guidance, self.offsets = guidance, (offset, offset_within)
+        self.guidance, self.offsets = guidance, (offset_all, offset)
         if pointer:
             self.adapter["pointer"] = Pointer(self.size)
         else:

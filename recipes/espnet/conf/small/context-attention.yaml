@@ -5,6 +5,6 @@ model:
   decoder_conf:
     phrase_encoder: {d_model: 128, encoder_layers: 1, encoder_attention_heads: 2, encoder_ffn_dim: 256}
     pointer: true
-    offset: 1.0
-    offset_within: 3.0
+    offset_all: 1.0
+    offset: 3.0
   model_conf: {min_rarity: 10.5}
