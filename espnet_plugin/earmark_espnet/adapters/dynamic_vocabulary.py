@@ -69,9 +69,9 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
                 functional.pad(logits, (0, self.output.out_features + self.added - logits.shape[1]), value=-torch.inf)
             )
         extended = torch.cat(parts)
-        uses = torch.zeros_like(extended).scatter_add_(1, ys, torch.ones_like(ys, dtype=extended.dtype))
-        offset = 0 if self.rewarded else self.offset
-        extended[:, self.output.out_features :] += offset * (1 - uses[:, self.output.out_features :])
+        if self.offset and not self.rewarded:
+            uses = torch.zeros_like(extended).scatter_add_(1, ys, torch.ones_like(ys, dtype=extended.dtype))
+            extended[:, self.output.out_features :] += self.offset * (1 - uses[:, self.output.out_features :])
         scores, following = self._finish(run, extended, states)
         return scores + self.rescore * opinion[:, None], [
             (*state, row) for state, row in zip(following, real, strict=True)
