@@ -13,14 +13,14 @@ from pathlib import Path
 import torch
 
 import earmark
-from benchmarks.data import Utterance, tallies, utterances
+from benchmarks.data import CORPUS, Utterance, tallies, utterances
 from benchmarks.outputs import WAV2VEC2
 from benchmarks.speed import race
 from earmark.evaluation.intervals import interval
 from earmark.evaluation.metrics import Tally
 from earmark.evaluation.repeats import changed_options
 
-CORPUS, RESULTS = Path("exp/corpus"), Path("exp/bench-baleen")
+RESULTS = Path("exp/bench-baleen")
 VARIANTS = {
     "baleen": [],
     "baleen-no-negatives": ["adapter.hard_negatives=0"],
