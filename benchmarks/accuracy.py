@@ -9,20 +9,38 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.data import SIZES, WRONG, tallies, utterances
+from benchmarks.caching import RESULTS, keyed, stamps
+from benchmarks.data import SIZES, WRONG, Utterance, fingerprint, tallies, utterances
 from benchmarks.memory import PeakMemory
 from benchmarks.systems import systems
 from earmark.evaluation.metrics import Tally
-from earmark.quiet import quiet
+from earmark.integration.quiet import quiet
+from earmark.io.storage import digest, write_whole
 
-RESULTS = Path("exp/bench")
 TUNING_STEP = 5  # peers are tuned on every fifth utterance of dev
 
 
+def result_path(model: str, name: str, subset: str, lists: str, step: int = 1, setting: Any = None) -> Path:
+    return keyed(RESULTS) / model / name / f"{subset}.{lists}.{step}.{setting}.json".replace(" ", "")
+
+
+def read_result(path: Path, spoken: list[Utterance]) -> dict[str, Any] | None:
+    """None unless it was made from these utterances and lists, and from the weights that are there now."""
+    result = json.loads(path.read_text()) if path.exists() else {}
+    return result if result.get("inputs") == _inputs(spoken, path) else None
+
+
+def _inputs(spoken: list[Utterance], path: Path) -> str:
+    model, system = path.parts[-3:-1]
+    trained = ["small/*.nemo", "small/*/*.pth"] if model in ("hybrid", "espnet") else []
+    trained += ["*/adapter/*"] if system.startswith("adapter") else []
+    return digest([fingerprint(spoken), stamps(file for pattern in trained for file in Path("exp").glob(pattern))])
+
+
 def run(data: Path, model: str, name: str, subset: str, lists: str, setting: Any, step: int = 1) -> dict[str, Any]:
-    path = RESULTS / model / name / f"{subset}.{lists}.{step}.{setting}.json".replace(" ", "")
     spoken = utterances(data, subset, lists)[::step]
-    if not path.exists():
+    path = result_path(model, name, subset, lists, step, setting)
+    if read_result(path, spoken) is None:
         system, texts, seconds = systems(model)[name], [], 0.0
         system.decode(system.inputs(spoken[0]), ["warm"], setting)  # loads the model and the kernels
         with PeakMemory() as memory:
@@ -32,7 +50,8 @@ def run(data: Path, model: str, name: str, subset: str, lists: str, setting: Any
                 texts.append(system.decode(inputs, utterance.phrases, setting))
                 seconds += time.process_time() - start
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({"texts": texts, "ms": 1000 * seconds / len(spoken), "mb": memory.megabytes}))
+        measured = {"texts": texts, "ms": 1000 * seconds / len(spoken), "mb": memory.megabytes}
+        write_whole(path, json.dumps({**measured, "inputs": _inputs(spoken, path)}))
     result = json.loads(path.read_text())
     counts = tallies(spoken, result["texts"])
     return {**result, **Tally.sum(counts).figures(), "tallies": counts, "setting": setting}

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import torch
 
+from benchmarks.accuracy import read_result, run
+from benchmarks.caching import RESULTS, keyed
 from benchmarks.data import utterances
 from benchmarks.outputs import whisper_model
 from earmark.evaluation.metrics import Tally, tally
 from earmark.evaluation.words import split_words
+from earmark.integration.quiet import quiet
 from earmark.phrases.spoken import casings
-from earmark.quiet import quiet
 
 TOPS = (1, 3, 10, 30, 100)
 
@@ -24,9 +26,10 @@ def unseen(data: Path) -> None:
     lines = Path("exp/whisper-windows/train/windows.jsonl").read_text().splitlines()
     seen = {word for line in lines for word in split_words(json.loads(line)["text"])}
     spoken = utterances(data, "test-other", "n100")
-    for path in sorted(Path("exp/bench/whisper-tiny.en").glob("*/test-other.n*.1.*.json")):
-        if path.name.split(".")[1] in ("none", "n100"):
-            pairs = zip(spoken, json.loads(path.read_text())["texts"], strict=True)
+    for path in sorted(keyed(RESULTS).glob("whisper-tiny.en/*/test-other.n*.1.*.json")):
+        lists = path.name.split(".")[1]
+        if lists in ("none", "n100") and (result := read_result(path, utterances(data, "test-other", lists))):
+            pairs = zip(spoken, result["texts"], strict=True)
             total = Tally.sum(tally(each.text, text, sorted(set(each.keywords) - seen)) for each, text in pairs)
             print("RESULT {} {}: B-WER {bwer:.1f} of {keywords}".format(path.parent.name, path.name, **total.figures()))
 
@@ -44,16 +47,14 @@ def gate(data: Path) -> None:
         load_adapter("exp/lookahead/adapter", model.speech2text.asr_model.decoder),
         model.speech2text.tokenizer,
     )
-    heard = json.loads(Path("exp/bench/whisper-tiny.en/earmark-greedy/test-other.none.1.None.json").read_text())[
-        "texts"
-    ]
+    heard = run(data, "whisper-tiny.en", "earmark-greedy", "test-other", "none", None)["texts"]
     ranks: dict[bool, list[int]] = {True: [], False: []}
     for utterance, text in zip(utterances(data, "test-other", "n100"), heard, strict=True):
         words = restyle(utterance.text, text).split()
         pieces = tokenizer.texts2ids(words)
-        run = Pass(decoder.hear(model.encoded(utterance)[None]))
-        decoder._run(run, torch.tensor([tokenizer.prompt("en") + [token for piece in pieces for token in piece]]))
-        ahead, place = decoder.output(decoder.later_states(run)[0][0]), 1
+        forward = Pass(decoder.project(model.encoded(utterance)[None]))
+        decoder._run(forward, torch.tensor([tokenizer.prompt("en") + [token for piece in pieces for token in piece]]))
+        ahead, place = decoder.output(decoder.later_states(forward)[0][0]), 1
         forms = [form for phrase in utterance.phrases if phrase not in utterance.keywords for form in casings(phrase)]
         wrong = torch.tensor([tokens[1] for tokens in tokenizer.texts2ids(forms) if len(tokens) > 1])
         for word, piece in zip(words, pieces, strict=True):

@@ -13,7 +13,8 @@ from pathlib import Path
 import torch
 
 import earmark
-from benchmarks.data import CORPUS, Utterance, tallies, utterances
+from benchmarks.caching import keyed, stamps
+from benchmarks.data import CORPUS, Utterance, fingerprint, tallies, utterances
 from benchmarks.outputs import WAV2VEC2
 from benchmarks.speed import race
 from earmark.evaluation.intervals import interval
@@ -53,11 +54,11 @@ def recognizer(adapter: str | None) -> earmark.Recognizer:
 
 def transcripts(adapter: str | None, strength: int, name: str, spoken: list[Utterance]) -> list[str]:
     """The model runs in bfloat16, which is three times as fast."""
-    path = RESULTS / f"{adapter}.{strength}.{name}.json"
+    weights = stamps(Path(f"exp/{adapter}/adapter").glob("*"))
+    path = keyed(RESULTS, weights, fingerprint(spoken)) / f"{adapter}.{strength}.{name}.json"
     if not path.exists():
         with changed_options(recognizer(adapter), strength=strength), torch.autocast("cpu"):
             texts = [recognizer(adapter).transcribe(each.audio, each.phrases).text for each in spoken]
-        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(texts))
     return json.loads(path.read_text())
 

@@ -13,9 +13,14 @@ from rapidfuzz.distance import Levenshtein
 from scipy.optimize import minimize
 
 from earmark.evaluation.words import split_words
-from earmark.search import judge
-from earmark.search.draft import Candidates, Draft
+from earmark.search.correction import judge
+from earmark.search.correction.candidates import Verdict
+from earmark.search.correction.result import Correction
+from earmark.search.correction.selection import best_set
+from earmark.search.correction.weights import COSTS, Weights
 
+FEATURES = Weights._fields  # the columns of a sample
+WEIGHED = (Verdict.MADE, Verdict.IN_DRAFT, Verdict.OUTWEIGHED, Verdict.OVERLAPPED)
 LIKELIHOOD = 0.2  # its weight beside the expected errors
 FALSE_ACCEPT = 0.2  # what a wrong phrase costs, in errors, even where the word was wrong before
 
@@ -31,15 +36,19 @@ class Sample(NamedTuple):
     spoken: np.ndarray
 
 
-def label(text: str, draft: Draft, candidates: Candidates, features: np.ndarray) -> Sample:
-    said, written, words = split_words(text), draft.reading.text, draft.reading.words
-    keys, errors = [draft.index.keys[form] for form in candidates.form], []
-    for first, stop, key in zip(candidates.first, candidates.stop, keys, strict=True):
+def label(text: str, correction: Correction) -> Sample:
+    """Of the candidates that the judge weighed, made or not."""
+    candidates, draft = correction.candidates, correction.draft
+    rows = np.isin(candidates.verdict, WEIGHED)
+    firsts, stops, keys = candidates.first[rows], candidates.stop[rows], np.array(candidates.keys())[rows].tolist()
+    said, written, words, errors = split_words(text), draft.reading.text, draft.reading.words, []
+    for first, stop, key in zip(firsts, stops, keys, strict=True):
         edited = written[: words[first].start] + key + written[words[stop - 1].stop :]
         errors.append(Levenshtein.distance(said, split_words(edited)))
     spoken = [f" {key} " in f" {text} " or f" {key}'s " in f" {text} " for key in keys]
     added = np.array(errors, float) - Levenshtein.distance(said, split_words(written))
-    return Sample(len(words), candidates.first, candidates.stop, features, added, np.array(spoken, bool))
+    features = np.array([candidates.features.get(name, np.zeros(len(rows))) for name in FEATURES], float).T[rows]
+    return Sample(len(words), firsts, stops, features, added, np.array(spoken, bool))
 
 
 class Condition:
@@ -51,25 +60,24 @@ class Condition:
         first, stop, *rest = map(np.concatenate, zip(*moved, strict=True))
         order = np.lexsort((first, stop))
         self.first, self.stop, self.features, self.errors, spoken = (part[order] for part in (first, stop, *rest))
+        self.named = dict(zip(FEATURES, self.features.T, strict=True))
         self.weight, self.earlier = weight, np.searchsorted(self.stop, self.first, "right")
-        self.unchanged = judge.unchanged(self.features)
+        self.unchanged = self.named["unchanged"] > 0
         self.risk = np.where(
             spoken, self.errors, caution * (np.maximum(self.errors, 0) + FALSE_ACCEPT) * ~self.unchanged
         )
-        closest = -1e-3 * self.features[:, judge.FIELDS["distance"]]
+        closest = -1e-3 * self.named["distance"]
         self.best = np.zeros(len(order))
-        self.best[
-            judge.best_set(self.first, self.stop, np.where(spoken, self.unchanged / 2 - self.errors + closest, -1))
-        ] = 1
+        self.best[best_set(self.first, self.stop, np.where(spoken, self.unchanged / 2 - self.errors + closest, -1))] = 1
 
-    def added_errors(self, weights: judge.Weights) -> float:
-        return self.errors[judge.best_set(self.first, self.stop, judge.gains(self.features, weights, 1))].sum()
+    def added_errors(self, weights: Weights) -> float:
+        return self.errors[best_set(self.first, self.stop, judge.gains(self.named, weights, 1))].sum()
 
 
-def fit(conditions: Sequence[Condition], names: Sequence[str], likelihood_only: bool = False) -> judge.Weights:
+def fit(conditions: Sequence[Condition], names: Sequence[str], likelihood_only: bool = False) -> Weights:
     """The weights of the named features; the others are 0."""
-    columns = [judge.FIELDS[name] for name in names]
-    signs = np.where(np.array(columns) < judge.COSTS, 1, -1)
+    columns = [FEATURES.index(name) for name in names]
+    signs = np.array([-1 if name in COSTS else 1 for name in names])
     features = [condition.features[:, columns] * signs for condition in conditions]
     pooled = np.concatenate(features)
     whiten = np.linalg.inv(np.linalg.cholesky(pooled.T @ pooled / len(pooled) + 1e-6 * np.eye(len(names)))).T
@@ -89,10 +97,10 @@ def fit(conditions: Sequence[Condition], names: Sequence[str], likelihood_only: 
     point = np.zeros(len(names))
     for stage in [(0, 1), (1, LIKELIHOOD)][: 1 if likelihood_only else 2]:
         point = minimize(loss, point, stage, "L-BFGS-B", jac=True, options={"ftol": 1e-6}).x
-    return judge.Weights(**dict(zip(names, (whiten @ point).round(2).tolist(), strict=True)))
+    return Weights(**dict(zip(names, (whiten @ point).round(2).tolist(), strict=True)))
 
 
-def boldest(weights: judge.Weights, condition: Condition, allowed_errors: float) -> judge.Weights:
+def boldest(weights: Weights, condition: Condition, allowed_errors: float) -> Weights:
     """The weights with the highest constant that adds at most that many errors."""
     raised = (weights._replace(constant=round(weights.constant + step / 20, 2)) for step in range(60, -100, -1))
     return next(option for option in raised if condition.added_errors(option) <= allowed_errors)

@@ -7,10 +7,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from wordfreq import zipf_frequency
 
+from benchmarks.caching import stamps
+from earmark.audio import read_audio
 from earmark.evaluation.distractors import ListBuilder
 from earmark.evaluation.metrics import PhraseSet, Tally, tally
+from earmark.io.storage import digest
 from earmark.phrases import PhraseList
 
 SIZES = ["n100", "n1000", "10k", "100k"]
@@ -28,6 +32,10 @@ class Utterance(NamedTuple):
     text: str
     keywords: list[str]
     phrases: list[str] | PhraseList  # a PhraseList where the whole set shares it
+    span: tuple[float, float | None] = (0.0, None)  # its offset and duration
+
+    def samples(self) -> np.ndarray:
+        return read_audio(self.audio, 16000, *self.span)
 
 
 @cache
@@ -48,9 +56,16 @@ def utterances(data: Path, subset: str, lists: str = "none") -> list[Utterance]:
     else:
         listed = [row["phrases"] if given.exists() else _build(data, row, lists) for row in rows]
     return [
-        Utterance(row["id"], data / row["audio_filepath"], row["text"], row["keywords"], phrases)
+        Utterance(row["id"], data / row["audio_filepath"], row["text"], row["keywords"], phrases, _span(row))
         for row, phrases in zip(rows, listed, strict=True)
     ]
+
+
+def fingerprint(spoken: list[Utterance]) -> str:
+    """Of all that a system is given."""
+    is_shared = isinstance(spoken[0].phrases, PhraseList)
+    lists = spoken[0].phrases.texts if is_shared else [utterance.phrases for utterance in spoken]
+    return digest([[(each.id, each.span) for each in spoken], stamps(each.audio for each in spoken), lists])
 
 
 def tallies(spoken: list[Utterance], texts: list[str]) -> list[Tally]:
@@ -59,6 +74,10 @@ def tallies(spoken: list[Utterance], texts: list[str]) -> list[Tally]:
         tally(utterance.text, text, utterance.keywords, [shared or PhraseSet(utterance.phrases)])
         for utterance, text in zip(spoken, texts, strict=True)
     ]
+
+
+def _span(row: dict) -> tuple[float, float | None]:
+    return (row["offset"], row["duration"]) if "offset" in row else (0.0, None)
 
 
 def _rows(path: Path) -> list[dict]:

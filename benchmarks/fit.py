@@ -1,26 +1,26 @@
-"""Fits the judge's weights on dev, and prints them for `earmark/search/constants.py`.
+"""Fits the judge's weights on dev, and prints them for `earmark/search/correction/weights.py`.
 
 python -m benchmarks.fit DATA spotter|verifier|transducer
 """
 
 import argparse
 import pickle
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks import crf
-from benchmarks.data import COMMON, FEW, NAMES, PHRASES, SIZES, WRONG, Utterance, utterances
-from benchmarks.outputs import CACHE, ctc_model
+from benchmarks.caching import CACHE, keyed, stamps
+from benchmarks.data import COMMON, FEW, NAMES, PHRASES, SIZES, WRONG, Utterance, fingerprint, utterances
+from benchmarks.outputs import ctc_model, whisper_model
+from benchmarks.small_models import HYBRID, hybrid
 from benchmarks.systems import systems
-from earmark.phrases import PhraseList
-from earmark.search import spotter, verifier
-from earmark.search.draft import Draft
-from earmark.search.index import Index
-from earmark.search.probe import PROBE
+from benchmarks.systems.ctc import greedy_draft
+from earmark import Options, PhraseList
+from earmark.search.biaser import Biaser, correct
+from earmark.search.correction.draft import Draft
 
-# The points of WER that 1,000 wrong words may add on dev. The verifier shares its allowance with the rewards.
+BREADTH = 1.5  # so that the fit also sees candidates that today's weights would prune
+# The points of WER that 1,000 wrong words may add on dev.
 HARM = {"spotter": 0.26, "verifier": 0.14, "transducer": 0.2}
 # Each kind of list, its weight in the fit, and how much a wrong edit counts in it.
 LISTS = {
@@ -52,50 +52,32 @@ REWARDS = [
 FURTHER = {"spotter": ["replaced_length", "joined", "doubt"], "verifier": ["replaced_length"], "transducer": []}
 
 
-def spotter_sample(utterance: Utterance, index: Index) -> crf.Sample:
-    model = ctc_model()
-    posteriors = spotter.Posteriors(model.log_probs(utterance), model.vocabulary, model.blank)
-    draft = Draft(posteriors.reading, index)
-    generous = np.full(len(draft), 4 + spotter.MAX_LOSS - spotter.LOSS_PER_CROWDING * index.crowding)
-    return crf.label(utterance.text, draft, *spotter.propose(posteriors, draft, generous))
+def draft_of(part: str, utterance: Utterance) -> Draft:
+    """By a greedy search."""
+    if part == "spotter":
+        return greedy_draft(ctc_model().log_probs(utterance))
+    if part == "verifier":
+        return whisper_model().draft(whisper_model().encoded(utterance), [], beam=1)
+    joint = systems("hybrid")["earmark-joint-greedy_batch"]
+    joint.decode(encoded := joint.inputs(utterance), [], None)  # which sets the model up
+    with hybrid().attachment.deferring() as drafts:
+        joint.decode(encoded, None, None)
+    return drafts[0]
 
 
-class Sampler:
-    """Takes a probe's place, to be handed the means of asking a decoder about its hypothesis."""
-
-    def __init__(self, utterance: Utterance, indexes: list[Index]) -> None:
-        self.text, self.indexes, self.samples = utterance.text, indexes, []
-
-    def in_decoder(self, draft: Draft, tokenize: verifier.Tokenize, losses: verifier.Losses, *_: object) -> None:
-        for index in self.indexes:
-            listed = Draft(draft.reading, index)
-            candidates, features = verifier.propose(listed, 1.0, generosity=1.5)
-            verifier.check(listed, candidates, features, tokenize, losses)
-            self.samples.append(crf.label(self.text, listed, candidates, features))
-
-
-def decoder_samples(model: str, name: str, utterance: Utterance, indexes: list[Index]) -> list[crf.Sample]:
-    """On a system's greedy transcript, which a list of one unlikely word does not change."""
-    sampler, system = Sampler(utterance, indexes), systems(model)[name]
-    token = PROBE.set(sampler)
-    system.decode(system.inputs(utterance), ["zzyzx"], None)
-    PROBE.reset(token)
-    return sampler.samples
-
-
-SAMPLERS = {
-    "spotter": lambda utterance, indexes: [spotter_sample(utterance, index) for index in indexes],
-    "verifier": partial(decoder_samples, "whisper-tiny.en", "earmark-greedy"),
-    "transducer": partial(decoder_samples, "hybrid", "earmark-joint-greedy_batch"),
-}
+def samples_of(part: str, with_each_list: Sequence[Utterance]) -> list[crf.Sample]:
+    draft = draft_of(part, with_each_list[0])
+    biasers = [Biaser(PhraseList.of(each.phrases), draft.vocabulary, Options()) for each in with_each_list]
+    return [crf.label(with_each_list[0].text, each) for each in correct([draft] * len(biasers), biasers, BREADTH)]
 
 
 def collect(data: Path, part: str, subset: str) -> dict[str, crf.Condition]:
-    path, kinds = CACHE / f"{part}-{subset}-samples.pickle", SUBSETS[subset]
+    kinds = SUBSETS[subset]
+    listed = [utterances(data, subset, lists) for lists in kinds]
+    inputs = [*map(fingerprint, listed), stamps([HYBRID] if part == "transducer" else [])]
+    path = keyed(CACHE / "samples", part, inputs) / "samples.pickle"
     if not path.exists():
-        rows = zip(*(utterances(data, subset, lists) for lists in kinds), strict=True)
-        found = [SAMPLERS[part](row[0], [Index.of(PhraseList.of(each.phrases), "en") for each in row]) for row in rows]
-        path.write_bytes(pickle.dumps(found))
+        path.write_bytes(pickle.dumps([samples_of(part, row) for row in zip(*listed, strict=True)]))
     # Where the model itself loops, any edit that merges words would count as a gain.
     pairs = zip(pickle.loads(path.read_bytes()), utterances(data, subset), strict=True)
     columns = zip(*(row for row, said in pairs if row and row[0].words <= 2 * len(said.text.split()) + 5), strict=True)

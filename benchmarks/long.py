@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import earmark
+from benchmarks.caching import CACHE, keyed
 from benchmarks.data import utterances
 from benchmarks.memory import PeakMemory
-from benchmarks.outputs import CACHE
 from earmark.audio import read_audio, write_audio
 from earmark.evaluation.metrics import tally
 
@@ -24,7 +24,7 @@ if __name__ == "__main__":
     texts = {"apart": " ".join(each.text for each in recognizer.transcribe([u.audio for u in spoken], keywords))}
     for count in (COUNT // 10, COUNT):
         wave = np.concatenate([read_audio(utterance.audio) for utterance in spoken[:count]])
-        write_audio(path := CACHE / f"joined-{count}.flac", wave, 16000)
+        write_audio(path := keyed(CACHE / "joined") / f"joined-{count}.flac", wave, 16000)
         with PeakMemory() as memory:
             start, texts["joined"] = time.process_time(), recognizer.transcribe(path, keywords).text
         seconds = time.process_time() - start

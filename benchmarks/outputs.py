@@ -8,23 +8,37 @@ from typing import Any
 import numpy as np
 import torch
 
+from benchmarks.caching import CACHE, keyed, stamps
 from benchmarks.data import Utterance
-from earmark.audio import read_audio
+from earmark.integration.quiet import quiet
+from earmark.io.storage import digest
 from earmark.phrases import PhraseList
-from earmark.quiet import quiet
-from earmark.search.vocabulary import Vocabulary
+from earmark.search.correction.draft import Draft
+from earmark.search.lexicon.vocabulary import Vocabulary
 
-CACHE = Path("exp/cache")
 WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-tiny.en"
 WHISPER_SAMPLES = 30 * 16000
+# All that lies between a file and an encoder's output.
+ENCODING_CODE = (
+    "benchmarks/outputs.py",
+    "common/earmark/audio.py",
+    "common/earmark/integration/hub.py",
+    "nemo_plugin/earmark_nemo/huggingface.py",
+    "espnet_plugin/earmark_espnet/whisper/encoder.py",
+    "espnet_plugin/earmark_espnet/whisper/packing.py",
+)
+
+
+def encoded_path(name: str, utterance: Utterance) -> Path:
+    folder = keyed(CACHE / name.replace("/", "--"), code=ENCODING_CODE)
+    return folder / f"{digest([stamps([utterance.audio]), utterance.span])}.npy"
 
 
 def cached(name: str, utterance: Utterance, compute: Callable[[torch.Tensor], torch.Tensor]) -> np.ndarray:
-    path = CACHE / name.replace("/", "--") / f"{utterance.id}.npy"
+    path = encoded_path(name, utterance)
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
         with torch.inference_mode():
-            np.save(path.with_suffix(".new.npy"), compute(torch.from_numpy(read_audio(utterance.audio))[None]).numpy())
+            np.save(path.with_suffix(".new.npy"), compute(torch.from_numpy(utterance.samples())[None]).numpy())
         path.with_suffix(".new.npy").replace(path)
     return np.load(path)
 
@@ -74,17 +88,16 @@ class WhisperModel:
         return torch.from_numpy(cached(self.name, utterance, encode)).float()
 
     @torch.no_grad()
-    def decode(self, encoded: torch.Tensor, phrases: list[str] | PhraseList, beam: int, **options: Any) -> Any:
-        """The finished job, which has the tokens and the means to ask the decoder more."""
+    def draft(self, encoded: torch.Tensor, phrases: list[str] | PhraseList, beam: int, **options: Any) -> Draft:
         import earmark_espnet
 
         speech2text = self.speech2text
         if options != self.options:
             self.options = earmark_espnet.attach(speech2text, **options) and options
         speech2text.beam_search.beam_size = beam
-        with speech2text.attachment.call(phrases) as call:
+        with speech2text.attachment.deferring(phrases) as drafts:
             speech2text.beam_search(x=encoded)
-        return call.done[0]
+        return drafts[0]
 
 
 ctc_model, whisper_model = cache(CtcModel), cache(WhisperModel)

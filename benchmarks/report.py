@@ -1,28 +1,30 @@
-"""Tables and plots of the results that `benchmarks.accuracy` has kept. It runs nothing that is missing.
+"""Tables and plots of the results that `benchmarks.accuracy` has kept for this code. It runs nothing.
 
 python -m benchmarks.report DATA
 """
 
-import json
 import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from benchmarks.accuracy import read_result
+from benchmarks.caching import RESULTS, keyed
 from benchmarks.data import SIZES, tallies, utterances
 from earmark.evaluation.intervals import interval
 from earmark.evaluation.metrics import Tally
 
-RESULTS = Path("exp/bench")
 PLOTTED = ["wav2vec2", "whisper-tiny.en"]
 
 
 def read(data: Path) -> list[dict]:
     found = []
-    for path in sorted(RESULTS.glob("*/*/test-*.json")):
+    for path in sorted(keyed(RESULTS).glob("*/*/test-*.json")):
         subset, lists, step, setting = path.stem.split(".", 3)
-        result = json.loads(path.read_text())
-        counts = tallies(utterances(data, subset, lists)[:: int(step)], result["texts"])
+        spoken = utterances(data, subset, lists)[:: int(step)]
+        if not (result := read_result(path, spoken)):
+            continue
+        counts = tallies(spoken, result["texts"])
         subset += f", 1 in {step}" * (step != "1")
         names = {"model": path.parts[-3], "system": path.parts[-2], "subset": subset, "lists": lists, "step": step}
         found.append({**result, **names, **Tally.sum(counts).figures(), "setting": setting, "tallies": counts})

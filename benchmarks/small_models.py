@@ -21,8 +21,8 @@ from tqdm import tqdm, trange
 from benchmarks import stock
 from benchmarks.data import utterances
 from benchmarks.outputs import WAV2VEC2, ctc_model
-from earmark.quiet import quiet
-from earmark.search.alignment import force_align, token_spans
+from earmark.integration.quiet import quiet
+from earmark.search.evidence.alignment import force_align, token_spans
 
 FOLDER, CONFIGS = Path("exp/small"), Path("recipes/small_models")
 HYBRID, ESPNET = FOLDER / "hybrid.nemo", FOLDER / "espnet"

@@ -16,14 +16,14 @@ from typing import Any
 import earmark
 from benchmarks.data import Utterance, utterances
 from benchmarks.memory import PeakMemory
-from benchmarks.outputs import CACHE, WAV2VEC2, WHISPER, ctc_model
+from benchmarks.outputs import WAV2VEC2, WHISPER, ctc_model
 from benchmarks.small_models import ESPNET, HYBRID
 from benchmarks.systems import ctc
-from benchmarks.systems.whisper import transformers_whisper
+from benchmarks.systems.whisper import faster_whisper, transformers_whisper
 from earmark.audio import read_audio
 from earmark.evaluation.repeats import encoding_once
-from earmark.quiet import quiet
-from earmark.search.index import Index
+from earmark.integration.quiet import quiet
+from earmark.search.lexicon.index import Index
 
 STEP = 10  # every tenth utterance of test-other
 
@@ -98,14 +98,9 @@ def calls(data: Path) -> None:
 
 
 def whisper(data: Path) -> None:
-    import ctranslate2
-    import faster_whisper
     from transformers import AutoFeatureExtractor
 
-    converted = CACHE / "faster-whisper"
-    if not converted.exists():
-        ctranslate2.converters.TransformersConverter(WHISPER, copy_files=["tokenizer.json"]).convert(str(converted))
-    faster = faster_whisper.WhisperModel(str(converted), "cpu", compute_type="float32", cpu_threads=1)
+    faster = faster_whisper(WHISPER)
     model, features = transformers_whisper(WHISPER)[0], AutoFeatureExtractor.from_pretrained(WHISPER)
     runners = {
         "earmark, list of 100": earmark.load(WHISPER).transcribe,

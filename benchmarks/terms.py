@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import earmark
-from benchmarks.outputs import CACHE, WAV2VEC2, WHISPER
+from benchmarks.caching import CACHE, keyed
+from benchmarks.outputs import WAV2VEC2, WHISPER
 from earmark.audio import write_audio
 from earmark.corpus.speech import SAMPLE_RATE, Voice
 from earmark.evaluation.metrics import PhraseSet, Tally, tally
@@ -20,12 +21,11 @@ SENTENCES = [
 if __name__ == "__main__":
     terms, voices = earmark.PhraseList(Path(__file__).with_name("terms.txt")), [Voice(name) for name in VOICES]
     spoken = [
-        (SENTENCES[i % len(SENTENCES)].format(term), term, CACHE / f"terms/{i}.flac")
+        (SENTENCES[i % len(SENTENCES)].format(term), term, keyed(CACHE / "terms") / f"{i}.flac")
         for i, term in enumerate(terms.texts)
     ]
     for i, (text, _, path) in enumerate(spoken):
         if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
             write_audio(path, voices[i % len(voices)].speak(text), SAMPLE_RATE)
     for model in (WAV2VEC2, WHISPER):
         recognizer, listed = earmark.load(model), [PhraseSet(terms.texts)]

@@ -26,7 +26,7 @@ def toy(pytestconfig):
         sources = ["toys/__init__.py", f"toys/{toolkit}_toys.py", "../benchmarks/stock.py"]
         recipe = hashlib.sha256(b"".join((TESTS / source).read_bytes() for source in sources)).hexdigest()[:12]
         folder = pytestconfig.cache.mkdir(f"{toolkit}-{recipe}") / kind
-        saved = folder / ("model.nemo" if toolkit == "nemo" else "valid.acc.best.pth")
+        saved = folder / {"nemo": "model.nemo", "espnet": "valid.acc.best.pth", "llm": "config.json"}[toolkit]
         folder.mkdir(exist_ok=True)
         with FileLock(folder / "lock"):  # the tests run in two processes
             if not saved.exists():
@@ -59,6 +59,16 @@ def earmark_cli(capsys, tmp_path, monkeypatch):
         return main([*map(str, arguments)]), *capsys.readouterr()
 
     return run
+
+
+def undo(transcript):
+    """Its text with each match put back as the draft had it. It also takes NeMo's hypotheses."""
+    text = transcript.text
+    for match in reversed(transcript.matches):
+        start, end = match.span
+        assert text[start:end] == match.text
+        text = text[:start] + match.replaced + text[end:]
+    return text
 
 
 def write_rows(path, rows):

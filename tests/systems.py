@@ -1,15 +1,29 @@
 """Every model class and strategy behind one interface, through each toolkit's own call."""
 
+import copy
 from functools import partial
 
 import numpy as np
 
 from conftest import WAV2VEC2, WHISPER
+from earmark import Transcript
 
 BEAM = {"beam": {"beam_size": 4}}
 
 
-class Nemo:
+class System:
+    """`transcripts` gives objects with `text`, `draft` and `matches`, and needs an attached model."""
+
+    streams = False  # one at a time, with state that the toolkit keeps in the model
+
+    def attach(self, phrases=None, **options):
+        self.plugin.attach(self.model, phrases, **options)
+
+    def detach(self):
+        self.plugin.detach(self.model)
+
+
+class Nemo(System):
     def __init__(self, toy, name, strategy=None, decoder=None, **settings):
         from nemo.collections.asr.models import ASRModel
 
@@ -30,32 +44,35 @@ class Nemo:
         self.model.change_decoding_strategy(config, **({"decoder_type": decoder} if decoder else {}))
 
     def texts(self, waves, **lists):
-        return [result.text for result in self.model.transcribe(list(waves), verbose=False, **lists)]
+        return [result.text for result in self.transcripts(waves, **lists)]
+
+    def transcripts(self, waves, **lists):
+        return self.model.transcribe(list(waves), verbose=False, **lists)
 
 
 class NemoStream(Nemo):
-    def texts(self, waves, **lists):
-        return self.partial_texts(waves, **lists)[-1]
+    def transcripts(self, waves, **lists):
+        return self.partial_results(waves, **lists)[-1]
 
-    def partial_texts(self, waves, **lists):
+    def partial_results(self, waves, **lists):
         import torch
         from nemo.collections.asr.parts.utils.streaming_utils import CacheAwareStreamingAudioBuffer
 
         buffer, encoder = CacheAwareStreamingAudioBuffer(self.model.eval()), self.model.encoder
         for wave in waves:
             buffer.append_audio(wave)
-        caches, labels, hypotheses, texts = encoder.get_initial_cache_state(len(waves)), None, None, []
+        caches, labels, hypotheses, steps = encoder.get_initial_cache_state(len(waves)), None, None, []
         for number, (chunk, lengths) in enumerate(buffer):
             dropped = encoder.streaming_cfg.drop_extra_pre_encoded if number else 0
             with torch.inference_mode():
                 labels, results, *caches, hypotheses = self.model.conformer_stream_step(
                     chunk, lengths, *caches, buffer.is_buffer_empty(), hypotheses, labels, dropped, **lists
                 )
-            texts.append([result.text for result in results])
-        return texts
+            steps.append([copy.copy(result) for result in results])
+        return steps
 
 
-class Espnet:
+class Espnet(System):
     def __init__(self, toy, name, **settings):
         import earmark_espnet
 
@@ -77,7 +94,15 @@ class Espnet:
         results = self.model.batch_decode(list(waves), **lists) if len(waves) > 1 else [self.one(waves[0], **lists)]
         return [result[0][-2 if len(result[0]) == 5 else 0].strip() for result in results]
 
+    def transcripts(self, waves, **lists):
+        with self.plugin.reporting(self.model) as transcripts:
+            texts = self.texts(waves, **lists)
+        assert [transcript.text.strip() for transcript in transcripts] == texts
+        return transcripts
+
     def one(self, wave, phrases_per_audio=None, **lists):
+        if getattr(self.model, "ctc_only", False):  # ESPnet pads a batch to the window, but not a recording alone
+            wave = np.pad(wave, (0, 32_000 - len(wave)))
         return self.model(wave, **({"phrases": phrases_per_audio[0]} if phrases_per_audio else lists))
 
 
@@ -88,8 +113,19 @@ class EspnetAlone(Espnet):
         own = [{"phrases": each} for each in phrases_per_audio] if phrases_per_audio else [lists] * len(waves)
         return [self.text(wave, **each).strip() for wave, each in zip(waves, own, strict=True)]
 
+    def transcripts(self, waves, **lists):
+        results = []
+        for wave in waves:
+            with self.plugin.reporting(self.model) as parts:
+                text = self.text(wave, **lists)
+            results.append(Transcript.join(parts[-1:] if self.streams else parts))
+            assert results[-1].text == text
+        return results
+
 
 class EspnetStream(EspnetAlone):
+    streams = True
+
     def text(self, wave, **lists):
         for start in range(0, len(wave), 6000):
             results = self.model(wave[start : start + 6000], is_final=start + 6000 >= len(wave), **lists)
@@ -107,6 +143,41 @@ class OwsmLong(EspnetAlone):
         if context:  # ESPnet pads with the context, and the toy has learned where the clips lie
             wave = np.pad(wave, (0, 29_000 - len(wave)))[1280:]
         return " ".join(text for _, _, text in self.model.decode_long(wave, **context, **lists))
+
+
+class SpeechLlm(System):
+    """Stock is transformers' own `generate`. A prompt would change the draft itself, so it is off."""
+
+    def __init__(self, toy, name, beam):
+        from earmark.llm.families import open_family
+
+        self.folder, self.beam, self.recognizer = toy(f"llm/{name}"), beam, None
+        self.family = open_family(str(self.folder), "cpu")
+        self.model = self.family.model
+
+    def attach(self, phrases=None, **options):
+        import earmark
+
+        self.recognizer = earmark.load(self.folder, phrases, beam=self.beam, prompt=False, **options)
+
+    def detach(self):
+        self.recognizer = None
+
+    def texts(self, waves, **lists):
+        return (
+            [each.text for each in self.transcripts(waves, **lists)] if self.recognizer else [*map(self.stock, waves)]
+        )
+
+    def transcripts(self, waves, **lists):
+        return self.recognizer.transcribe(list(waves), **lists)
+
+    def stock(self, wave):
+        from earmark.llm.forcing import repeatable
+
+        inputs = self.family.request(wave, "", None)
+        with repeatable():
+            tokens = self.model.generate(**inputs, num_beams=self.beam, max_new_tokens=90)
+        return self.family.read(tokens[0, inputs["input_ids"].shape[1] :]) if wave.any() else ""
 
 
 SYSTEMS = {
@@ -144,4 +215,7 @@ SYSTEMS = {
     "espnet-owsm-ctc": partial(Espnet, name="owsm_ctc", beam_size=4),
     "espnet-owsm-ctc-best-path": partial(OwsmBestPath, name="owsm_ctc"),
     "espnet-owsm-ctc-long": partial(OwsmLong, name="owsm_ctc"),
+    "llm-qwen3-asr": partial(SpeechLlm, name="qwen3_asr", beam=1),
+    "llm-vibevoice": partial(SpeechLlm, name="vibevoice", beam=2),
+    "llm-qwen3-omni": partial(SpeechLlm, name="qwen3_omni", beam=1),
 }

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from conftest import undo
 from earmark import UnspellableWarning
+from earmark.phrases.folding import fold_all
 from systems import SYSTEMS
 from toys import CLIPS, NAMES, NOISE, SILENCE
 
@@ -19,57 +21,73 @@ def stock(request, toy):
     return system
 
 
+@pytest.fixture(autouse=True)
+def _detached_afterward(stock):
+    yield
+    stock.detach()
+
+
 @pytest.fixture
 def system(stock):
-    stock.plugin.attach(stock.model)
-    yield stock
-    stock.plugin.detach(stock.model)
+    stock.attach()
+    return stock
+
+
+def tempting_list(texts, seed):
+    """Runs of the texts' own words, misspelled, recased, lengthened and punctuated."""
+    draw, phrases = random.Random(seed), []
+    for words in (text.replace(".", "").split() for text in texts * 3):
+        first = draw.randrange(len(words))
+        phrase = " ".join(words[first : first + draw.randint(1, 2)])
+        place = draw.randrange(len(phrase))
+        phrase = phrase[:place] + draw.choice(["", "a", "f", "k", " "]) + phrase[place + draw.randint(0, 1) :]
+        phrases.append(draw.choice(["{}", "{}", "{} Inc.", ".{}", "{} Code"]).format(phrase))
+    return [draw.choice([str.title, str.upper, str.lower])(phrase) for phrase in phrases]
 
 
 def test_a_list_turns_a_wrong_word_into_the_users_spelling(system):
-    spelled = ["GraFana", "Kübernetes"]
-    for name, plain, biased in zip(spelled, system.plain, system.texts(CLIPS, phrases=spelled + OTHERS), strict=True):
-        assert name in biased
-        assert {"the", "to"} & set(plain.lower().split()) <= set(biased.lower().split())
     assert "grafana" not in system.plain[0].lower()
+    first, second = system.texts(CLIPS, phrases=["GraFana", "Kübernetes", *OTHERS])
+    assert "GraFana" in first
+    assert "Kübernetes" in second
+    assert fold_all([first])[0].split()[-1] == fold_all(system.plain)[0].split()[-1]  # the word after it is untouched
 
 
 def test_without_a_list_and_after_detach_the_model_is_stock(stock):
     kind = type(stock.model)
-    stock.plugin.attach(stock.model, phrases=[])
+    stock.attach([])
     assert stock.texts(CLIPS) == stock.plain
-    stock.plugin.attach(stock.model, phrases=NAMES)
-    assert stock.texts(CLIPS[:1]) != stock.plain[:1]
-    stock.plugin.detach(stock.model)
+    stock.attach(NAMES)
+    assert stock.texts(CLIPS)[0] != stock.plain[0]
+    stock.detach()
     assert type(stock.model) is kind
     assert stock.texts(CLIPS) == stock.plain
 
 
-def test_order_duplicates_and_batches_change_nothing(system):
+def test_order_and_duplicates_change_nothing(system):
     shuffled = random.Random(0).sample((NAMES + OTHERS) * 2, 2 * len(NAMES + OTHERS))
-    together = system.texts(CLIPS, phrases=NAMES + OTHERS)
-    assert system.texts(CLIPS[::-1], phrases=shuffled) == together[::-1]
-    if [system.texts([clip])[0] for clip in CLIPS] == system.plain:  # padding changes some stock models' output
-        assert [system.texts([clip], phrases=shuffled)[0] for clip in CLIPS] == together
+    assert system.texts(CLIPS[::-1], phrases=shuffled) == system.texts(CLIPS, phrases=NAMES + OTHERS)[::-1]
+
+
+def test_a_batch_changes_nothing(system):
+    """The clips are cut to one length, since padding changes some stock models' output."""
+    clips = [clip[: min(map(len, CLIPS))] for clip in CLIPS]
+    together = system.texts(clips, phrases=NAMES + OTHERS)
+    assert together == [system.texts([clip], phrases=NAMES + OTHERS)[0] for clip in clips]
+    assert any(name in text for name in NAMES for text in together)
 
 
 def test_a_phrase_that_cannot_be_spelled_is_reported(stock):
     with pytest.warns(UnspellableWarning, match=r"\?!"):
-        stock.plugin.attach(stock.model, phrases=["Grafana", "?!"])
-    stock.plugin.detach(stock.model)
+        stock.attach(["Grafana", "?!"])
 
 
 def test_a_strong_list_adds_nothing_to_silence_and_never_loops(stock):
     quiet = stock.texts([SILENCE, NOISE])
-    stock.plugin.attach(stock.model, phrases=[*NAMES, *OTHERS, "Yu", "Ogg"], strength=3)
-    try:
-        assert stock.texts([SILENCE, NOISE]) == quiet
-        assert all(
-            len(text.split()) <= len(plain.split()) + 1
-            for text, plain in zip(stock.texts(CLIPS), stock.plain, strict=True)
-        )
-    finally:
-        stock.plugin.detach(stock.model)
+    stock.attach([*NAMES, *OTHERS, "Yu", "Ogg"], strength=3)
+    assert stock.texts([SILENCE, NOISE]) == quiet
+    for text, plain in zip(stock.texts(CLIPS), stock.plain, strict=True):
+        assert len(text.split()) <= len(plain.split()) + 1
 
 
 def test_each_recording_of_a_batch_gets_its_own_list(system):
@@ -81,10 +99,24 @@ def test_each_recording_of_a_batch_gets_its_own_list(system):
 
 
 def test_one_calls_list_never_reaches_another(system):
-    run = map if "Stream" in type(system).__name__ else ThreadPoolExecutor(3).map  # ESPnet holds one stream at a time
-    first, second, third = run(
-        lambda phrases: system.texts(CLIPS[:1], phrases=phrases)[0], [["GRAFANA"], ["Grafána"], []]
-    )
+    lists = [["GRAFANA"], ["Grafána"], []]
+    with ThreadPoolExecutor(1 if system.streams else len(lists)) as threads:
+        first, second, third = threads.map(lambda phrases: system.texts(CLIPS[:1], phrases=phrases)[0], lists)
     assert "GRAFANA" in first
     assert "Grafána" in second
     assert "grafana" not in third.lower()
+
+
+@pytest.mark.parametrize("strength", [1, 3])
+def test_undoing_the_matches_gives_the_text_with_no_list(stock, strength):
+    stock.attach(strength=strength)
+    edits = 0
+    for phrases in [NAMES, *(tempting_list(stock.plain, 10 * strength + seed) for seed in range(3))]:
+        for transcript, plain in zip(stock.transcripts(CLIPS, phrases=phrases), stock.plain, strict=True):
+            assert undo(transcript) == transcript.draft
+            assert transcript.draft.strip() == plain.strip()
+            for match in transcript.matches:
+                was_there = len(set(fold_all([match.replaced, match.phrase]))) == 1
+                assert (match.confidence == 1) == was_there
+                edits += not was_there
+    assert edits

@@ -8,7 +8,7 @@ import pytest
 import earmark
 from conftest import WAV2VEC2, WHISPER
 from earmark.audio import read_audio, write_audio
-from earmark.search.index import Index
+from earmark.search.lexicon.index import Index
 from toys import CLIPS, EXAMPLES, NAMES
 
 CALL, TERMS = EXAMPLES / "call.flac", EXAMPLES / "terms.txt"

@@ -10,8 +10,10 @@ import torch
 from benchmarks.outputs import ctc_model
 from benchmarks.systems.base import Listed, System, once_if_shared, texts_of
 from earmark import Options, PhraseList
-from earmark.search.alignment import token_spans
-from earmark.search.biaser import Biaser
+from earmark.search.biaser import Biaser, correct
+from earmark.search.correction.draft import Draft
+from earmark.search.evidence.alignment import token_spans
+from earmark.search.evidence.ctc import CtcEvidence
 
 
 class LetterTokenizer:
@@ -39,10 +41,13 @@ def greedy_text(log_probs: np.ndarray) -> str:
     )
 
 
+def greedy_draft(log_probs: np.ndarray) -> Draft:
+    return CtcEvidence(lambda: [log_probs], ctc_model().blank).greedy_draft(ctc_model().vocabulary)
+
+
 def earmark_ctc(log_probs: np.ndarray, phrases: Listed, _: None = None) -> str:
     biaser = Biaser(PhraseList.of(phrases), ctc_model().vocabulary, Options())
-    rewritten, changes = biaser.spot(log_probs, ctc_model().blank)
-    return biaser.respell(greedy_text(log_probs if rewritten is None else rewritten), changes).text
+    return correct([greedy_draft(log_probs)], [biaser])[0].transcript().text
 
 
 @cache

@@ -78,7 +78,7 @@ def espnet(ctc_weight: float, encoded: torch.Tensor, phrases: Listed, _: None) -
 
     speech2text = earmark_espnet.attach(small_models.espnet(5, ctc_weight))
     with speech2text.attachment.call(phrases):
-        return speech2text._decode_single_sample(encoded)[0][0]
+        return speech2text._run(partial(speech2text._decode_single_sample, encoded))[0][0]
 
 
 def espnet_systems() -> dict[str, System]:

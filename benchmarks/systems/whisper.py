@@ -10,15 +10,18 @@ import torch
 from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
 from rapidfuzz.distance import Levenshtein
 
+from benchmarks.caching import CACHE, keyed
 from benchmarks.outputs import ctc_model, whisper_model
 from benchmarks.systems.base import Listed, System, once_if_shared, texts_of
+from benchmarks.systems.ctc import greedy_draft
 from earmark.evaluation.words import split_words
 from earmark.options import Options
 from earmark.phrases import PhraseList
 from earmark.phrases.spoken import casings
-from earmark.search.biaser import Biaser
+from earmark.search.biaser import Biaser, correct
+from earmark.search.shortlist import shortlist
 from earmark_espnet.adapters import LookaheadDecoder
-from earmark_espnet.searches import scoring
+from earmark_espnet.scorer import scoring
 
 PAPER_FORM = {"reward": "flat", "refund": False, "verify": False}
 
@@ -26,8 +29,9 @@ PAPER_FORM = {"reward": "flat", "refund": False, "verify": False}
 def earmark_whisper(
     name: str, beam: int, encoded: torch.Tensor, phrases: Listed, _: None = None, **options: Any
 ) -> str:
-    job = whisper_model(name).decode(encoded, phrases, beam, **options)
-    return job.biaser.respell(job.biaser.vocabulary.read(job.tokens).text.strip(), job.changes).text
+    listed, model = PhraseList.of(phrases), whisper_model(name)
+    draft = model.draft(encoded, listed, beam, **options)
+    return correct([draft], [model.speech2text.attachment.biaser(listed)])[0].transcript().text.strip()
 
 
 class TokenTrie(BatchScorerInterface):
@@ -62,7 +66,7 @@ def token_trie(phrases: Listed, name: str, per_token: float) -> TokenTrie:
 
 
 def flat_trie(name: str, encoded: torch.Tensor, phrases: Listed, per_token: float) -> str:
-    with scoring(whisper_model(name).speech2text.beam_search, token_trie(phrases, name, per_token)):
+    with scoring(whisper_model(name).speech2text.beam_search, "trie", token_trie(phrases, name, per_token)):
         return earmark_whisper(name, 5, encoded, [])
 
 
@@ -76,6 +80,17 @@ def transformers_whisper(name: str) -> tuple[Any, Any]:
     from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
     return WhisperForConditionalGeneration.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+
+
+def faster_whisper(name: str) -> Any:
+    """In single precision, on one thread."""
+    from ctranslate2.converters import TransformersConverter
+    from faster_whisper import WhisperModel
+
+    converted = keyed(CACHE / "faster-whisper", name, code=()) / "model"
+    if not converted.exists():
+        TransformersConverter(name, copy_files=["tokenizer.json"]).convert(str(converted))
+    return WhisperModel(str(converted), "cpu", compute_type="float32", cpu_threads=1)
 
 
 def generate(name: str, encoded: torch.Tensor, **arguments: Any) -> str:
@@ -94,7 +109,7 @@ def whisper_prompt(name: str, encoded: torch.Tensor, phrases: Listed, _: None) -
 
 def shortlisted_prompt(name: str, inputs: tuple[torch.Tensor, Any], phrases: Listed, _: None) -> str:
     listed = PhraseList.of(phrases)
-    kept = Biaser(listed, ctc_model().vocabulary, Options()).shortlist(inputs[1], ctc_model().blank)
+    kept = shortlist(greedy_draft(inputs[1]), Biaser(listed, ctc_model().vocabulary, Options()))
     return earmark_whisper(name, 1, inputs[0], [listed.texts[number] for number in kept], prompt=True, strength=0)
 
 
@@ -145,6 +160,7 @@ def whisper_systems(name: str) -> dict[str, System]:
     return {
         "earmark": System(encoded, partial(earmark_whisper, name, 5)),
         "earmark-greedy": System(encoded, partial(earmark_whisper, name, 1)),
+        "earmark-fusion": System(encoded, partial(earmark_whisper, name, 5, verify=False)),
         "flat-trie": System(encoded, partial(flat_trie, name), (2, 3, 4)),
         **adapter_systems(name),
         "prompt": System(encoded, partial(whisper_prompt, name)),

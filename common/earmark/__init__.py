@@ -1,8 +1,9 @@
 """Makes NeMo and ESPnet speech recognizers get a user's names and terms right."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from earmark.errors import EarmarkError, UnspellableWarning
+from earmark.lazy import lazy_names
 from earmark.options import Options
 from earmark.phrases import Phrase, PhraseList
 from earmark.transcript import Match, Transcript
@@ -22,10 +23,4 @@ __all__ = [
     "load",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name in ("Recognizer", "load"):  # these bring FFmpeg with them
-        from earmark import recognizer
-
-        return getattr(recognizer, name)
-    raise AttributeError(f"module 'earmark' has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, {"Recognizer": "recognizer", "load": "recognizer"})  # these bring FFmpeg

@@ -1,4 +1,4 @@
-"""The error and the warning that earmark gives its users."""
+"""The errors and warnings that earmark gives its users."""
 
 
 class EarmarkError(ValueError):
@@ -9,7 +9,11 @@ class PromptTooLongError(EarmarkError):
     """A list does not fit in a model's prompt."""
 
 
-class UnspellableWarning(UserWarning):
+class EarmarkWarning(UserWarning):
+    """Something that a user should know, though the work goes on."""
+
+
+class UnspellableWarning(EarmarkWarning):
     """The model has no tokens for a listed phrase, so it can never write it."""
 
 

@@ -17,10 +17,10 @@ CHOICES = {"reward": ("rarity", "flat"), "prompt_order": ("alphabetical", "given
 class Options:
     """The defaults need no tuning."""
 
-    strength: float = 1.0  # multiplies every reward; 0 turns the search off
-    reward: str = "rarity"  # "flat" pays every phrase 3 a token
-    refund: bool = True  # take a reward back when a hypothesis leaves its phrase
-    verify: bool = True  # ask the decoder about phrases that sound like what it wrote
+    strength: float = 1.0  # multiplies every reward; 0 only respells
+    reward: str = "rarity"  # in shallow fusion; "flat" pays every phrase 3 a token
+    refund: bool = True  # in shallow fusion, take a reward back when a hypothesis leaves its phrase
+    verify: bool = True  # correct the draft; without it, a beam search gets shallow fusion instead
     prompt: bool = False  # put the list in the model's prompt
     prompt_order: str = "alphabetical"  # or "given", in which a phrase's place changes the result
     context: str | None = None  # free text for the model's prompt

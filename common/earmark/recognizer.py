@@ -1,40 +1,29 @@
 """One interface to every model: audio of any length in, a transcript out."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import tee
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from earmark.audio import cut_at_pauses, resample, stream_audio
 from earmark.errors import EarmarkError, first_line
-from earmark.models import BACKENDS, find_backend, kind_of
+from earmark.integration.attachment import lists_per_audio, wrong_count
+from earmark.integration.backend import Backend, Piece
+from earmark.integration.discovery import find_backend
+from earmark.integration.quiet import quiet
 from earmark.options import Options
 from earmark.phrases import PhraseList, Phrases
-from earmark.quiet import mute, quiet
+from earmark.search.biaser import correct
+from earmark.search.correction.draft import Draft
+from earmark.search.correction.result import Correction
 from earmark.transcript import Transcript
 
 Audio: TypeAlias = str | os.PathLike[str] | np.ndarray
 DEFAULT_BEAM = 5
 SILENT = 1e-4  # no sample is louder: -80 dB, or three steps of 16-bit audio
-
-
-class Backend(Protocol):
-    """What a plugin's `load(model, beam, device, options)` returns."""
-
-    sample_rate: int
-    window: float  # the seconds that it hears at a time
-    piece: float  # the seconds to which longer audio is cut
-    attachment: Any  # its vocabulary and its options
-    tokens: list[str]
-    blank: int | None
-    encoder: Any  # the module whose output does not depend on the list
-
-    def transcribe(self, samples: np.ndarray, phrases: PhraseList) -> Transcript: ...
-
-    def shortlist(self, samples: np.ndarray, phrases: PhraseList) -> Iterable[int]:
-        """The numbers of the phrases that may be spoken."""
 
 
 class Recognizer:
@@ -55,11 +44,11 @@ class Recognizer:
         """A `Transcript` of a file, or of mono samples at `backend.sample_rate`. A list of them gives a list."""
         listed = self.phrases + phrases
         recordings = audio if isinstance(audio, list | tuple) else [audio]
-        own = [None] * len(recordings) if phrases_per_audio is None else phrases_per_audio
-        if len(own) != len(recordings) or any(isinstance(each, str) for each in own):
-            raise EarmarkError(f"phrases_per_audio must hold a list for each of the {len(recordings)} recordings")
+        own = [PhraseList()] * len(recordings) if phrases_per_audio is None else lists_per_audio(phrases_per_audio)
+        if len(own) != len(recordings):
+            raise wrong_count(len(own), len(recordings))
         transcripts = [
-            Transcript.join(self.pieces(recording, listed + each, offset, duration))
+            self.write(self.drafts(recording, listed + each, offset, duration), listed + each)
             for recording, each in zip(recordings, own, strict=True)
         ]
         return transcripts if recordings is audio else transcripts[0]
@@ -67,22 +56,38 @@ class Recognizer:
     def shortlist(
         self, audio: Audio, phrases: Phrases = None, *, offset: float = 0.0, duration: float | None = None
     ) -> PhraseList:
-        """The phrases that may be spoken in a recording, by a CTC model's spotter or by asking a speech LLM."""
+        """The phrases that may be spoken in a recording, by a CTC head or by asking a speech LLM."""
         listed = self.phrases + phrases
         return listed.shortlisted(self._spoken(audio, listed, offset, duration)).shown
 
-    def pieces(
+    def drafts(
         self, audio: Any, phrases: PhraseList, offset: float = 0.0, duration: float | None = None
-    ) -> Iterable[Transcript]:
-        """The transcript of each stretch between two cuts, on the recording's clock."""
+    ) -> Iterator[tuple[Piece, Draft]]:
+        """Each stretch between two cuts, and what the model writes for it."""
+        sounds = self._sounds(audio, offset, duration)
+        pieces, for_model = tee(
+            Piece(offset + start, samples, self._shown(samples, phrases)) for start, samples in sounds
+        )
+        return zip(pieces, self.backend.drafts(for_model), strict=True)
+
+    def correct(self, draft: Draft, phrases: PhraseList, **search: Any) -> Correction:
+        """Other keyword arguments are those of the pipeline's `correct`."""
+        with self.backend.attachment.call(phrases) as call:
+            return correct([draft], [call.shared], **search)[0]
+
+    def write(self, drafts: Iterable[tuple[Piece, Draft]], phrases: PhraseList) -> Transcript:
+        """The transcript of one recording, on its own clock."""
         rate = self.backend.sample_rate
-        for start, samples in self._sounds(audio, offset, duration):
-            listed = phrases
-            if self.filter:
-                listed = phrases.shortlisted(
-                    self.filter._spoken(resample(samples, rate, self.filter.backend.sample_rate), phrases)
-                )
-            yield self.backend.transcribe(samples, listed).within(len(samples) / rate).shifted(offset + start)
+        return Transcript.join(
+            self.correct(draft, phrases).transcript().within(len(piece.samples) / rate).shifted(piece.start)
+            for piece, draft in drafts
+        )
+
+    def _shown(self, samples: np.ndarray, phrases: PhraseList) -> PhraseList:
+        if not self.filter:
+            return phrases
+        resampled = resample(samples, self.backend.sample_rate, self.filter.backend.sample_rate)
+        return phrases.shortlisted(self.filter._spoken(resampled, phrases))
 
     def _spoken(self, audio: Any, phrases: PhraseList, offset: float = 0.0, duration: float | None = None) -> list[int]:
         sounds = self._sounds(audio, offset, duration) if phrases else ()
@@ -113,17 +118,14 @@ def load(
     Options().updated(options)
     name, listed = os.fspath(model), PhraseList.of(phrases)
     with quiet(not verbose):
-        kind = kind_of(name)
-        with mute(not verbose):
-            load_backend = find_backend(BACKENDS[kind], name)
-        import torch
-
+        entry, source = find_backend(name)
         try:
-            backend = load_backend(name, beam, device or ("cuda" if torch.cuda.is_available() else "cpu"), options)
+            backend = entry.load(source, beam, device, options)
         except EarmarkError:
             raise
         except Exception as error:  # whatever a toolkit makes of a damaged or foreign file
             raise EarmarkError(f"cannot load {name}: {first_line(error)}") from error
+    backend.attachment.biaser(listed)  # warns now of what the model cannot spell
     if shortlist_model is None:
         return Recognizer(backend, listed)
     language = backend.attachment.options.language

@@ -9,11 +9,13 @@ from typing import Any
 class Match:
     """A listed phrase in a transcript. Times are in seconds, and None where the decoder gives none."""
 
-    phrase: str
+    phrase: str  # the entry, as listed
     start: float | None
     end: float | None
-    confidence: float  # in the change that earmark made; 1 where the decoder wrote the phrase
-    replaced: str  # what the decoder wrote there
+    confidence: float  # the chance that the edit is right; 1 only where the draft had the phrase
+    replaced: str  # what the draft had there
+    text: str  # what was written
+    span: tuple[int, int]  # where, in characters of the transcript's text
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,12 @@ class TimedWord:
 
 @dataclass(frozen=True)
 class Transcript:
+    """Putting each match's `replaced` back in its `span` of `text` gives exactly `draft`."""
+
     text: str
     matches: tuple[Match, ...] = ()
     words: tuple[TimedWord, ...] = ()
+    draft: str = ""  # the text with no list
 
     def __str__(self) -> str:
         return self.text
@@ -52,13 +57,21 @@ class Transcript:
                 return part
             return replace(part, start=round(change(part.start), 3), end=round(change(part.end), 3))
 
-        return Transcript(self.text, tuple(map(moved, self.matches)), tuple(map(moved, self.words)))
+        return replace(self, matches=tuple(map(moved, self.matches)), words=tuple(map(moved, self.words)))
 
     @classmethod
     def join(cls, parts: Iterable["Transcript"]) -> "Transcript":
+        """One transcript of them all, with a space between each two."""
         spoken = [part for part in parts if part.text]
+        matches, position = [], 0
+        for part in spoken:
+            for match in part.matches:
+                start, end = match.span
+                matches.append(replace(match, span=(position + start, position + end)))
+            position += len(part.text) + 1
         return cls(
-            " ".join(part.text for part in spoken),
-            tuple(match for part in spoken for match in part.matches),
-            tuple(word for part in spoken for word in part.words),
+            text=" ".join(part.text for part in spoken),
+            matches=tuple(matches),
+            words=tuple(word for part in spoken for word in part.words),
+            draft=" ".join(part.draft for part in spoken),
         )

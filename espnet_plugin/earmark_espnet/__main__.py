@@ -3,7 +3,7 @@
 import sys
 
 from earmark.errors import EarmarkError
-from earmark.launcher import run_as_python
+from earmark.integration.launcher import run_as_python
 from earmark_espnet.adapters.training import run_asr_train  # importing it registers Whisper and the adapters
 from earmark_espnet.inference import INFERENCE_MODULES, run_inference
 

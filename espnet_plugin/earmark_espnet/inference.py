@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from earmark.errors import EarmarkError
+from earmark.io.textfile import read_lines
 from earmark.phrases import PhraseList
-from earmark.textfile import read_lines
-from earmark_espnet.speech2text import attach
+from earmark_espnet.attaching import attach
 
 # Each command's recognizer and task.
 INFERENCE_MODULES = {

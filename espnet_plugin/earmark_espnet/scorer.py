@@ -1,6 +1,7 @@
-"""The core's rewards as a scorer for ESPnet's beam searches."""
+"""Shallow fusion as a scorer for ESPnet's beam searches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -10,9 +11,10 @@ from earmark.errors import EarmarkError
 from earmark.options import Options
 from earmark.phrases import PhraseList, Phrases
 from earmark.search.biaser import Biaser
-from earmark.search.rewards import Rewards
-from earmark.search.vocabulary import Vocabulary
+from earmark.search.fusion.graph import ContextGraph
+from earmark.search.lexicon.vocabulary import Vocabulary
 
+BIASING = "biasing"  # its name among a search's scorers
 END_TOKENS = ("<sos/eos>", "<|endoftext|>", "<eos>")
 
 # The core's state before the latest token, and the arc of each token from there. ESPnet tells a scorer which token
@@ -21,10 +23,10 @@ State = tuple[torch.Tensor, torch.Tensor] | None
 
 
 class RewardScorer(BatchScorerInterface):
-    """Scores by rewards that have one list for the whole batch, or one for each utterance."""
+    """Scores by a context graph that has one list for the whole batch, or one for each utterance."""
 
-    def __init__(self, rewards: Rewards, eos: int) -> None:
-        self.rewards, self.eos = rewards, eos
+    def __init__(self, graph: ContextGraph, eos: int) -> None:
+        self.graph, self.eos = graph, eos
         self.weight = 1.0  # among the scorers of a search that `attach` has wrapped
         self.dynamic_tokens = 0  # ids past the vocabulary, each of which is a word of its own
 
@@ -33,16 +35,16 @@ class RewardScorer(BatchScorerInterface):
         return scores[0], states[0]
 
     def batch_score(self, ys: torch.Tensor, states: list[Any], xs: torch.Tensor) -> tuple[torch.Tensor, list[State]]:
-        rewards = self.rewards = self.rewards.to(ys.device)
+        graph = self.graph = self.graph.to(ys.device)
         if states[0] is None:  # `ys` is the prompt, which earns nothing
-            current = rewards.starts(len(ys))
+            current = graph.start(len(ys))
         else:
-            tokens = ys[:, -1].masked_fill(ys[:, -1] >= len(rewards.opens), self.eos)
+            tokens = ys[:, -1].masked_fill(ys[:, -1] >= len(graph.opens), self.eos)
             taken = torch.cat([arcs.index_select(0, token) for (_, arcs), token in zip(states, tokens, strict=True)])
-            current = rewards.follow(torch.stack([earlier for earlier, _ in states]), taken, tokens)
-        arcs = rewards.arcs(current)
-        scores = self.gated(ys, current, arcs, rewards.scores(current, arcs))
-        scores[:, self.eos] = rewards.final(current)  # `BatchBeamSearch` never calls `final_score`
+            current = graph.step(torch.stack([earlier for earlier, _ in states]), taken, tokens)
+        arcs = graph.arcs(current)
+        scores = self.gated(ys, current, arcs, graph.scores(current, arcs))
+        scores[:, self.eos] = graph.finalize(current)  # `BatchBeamSearch` never calls `final_score`
         if self.dynamic_tokens:
             scores = torch.cat([scores, scores[:, self.eos, None].expand(-1, self.dynamic_tokens)], 1)
         return scores.to(xs.dtype), list(zip(current, arcs, strict=True))
@@ -59,11 +61,23 @@ class BiasingScorer(RewardScorer):
         if not 0 <= eos < len(token_list):
             raise EarmarkError(f"eos={eos} is not among the {len(token_list)} tokens")
         self.biaser = Biaser(PhraseList.of(phrases), Vocabulary.of(token_list), Options().updated(options))
-        super().__init__(Rewards([self.biaser.index], self.biaser.vocabulary, self.biaser.options), eos)
+        super().__init__(ContextGraph.of([self.biaser]), eos)
 
     def respell(self, text: str) -> str:
         """The text with its recognized phrases as the user spelled them."""
-        return self.biaser.respell(text).text
+        return self.biaser.respell(text)
+
+
+@contextmanager
+def scoring(search: Any, name: str, scorer: Any) -> Iterator[None]:
+    """In the meantime, a search has one more full scorer, at that scorer's `weight`."""
+    search.scorers[name] = search.full_scorers[name] = scorer
+    search.weights[name] = scorer.weight
+    try:
+        yield
+    finally:
+        for entries in (search.scorers, search.full_scorers, search.weights):
+            entries.pop(name, None)
 
 
 def find_end_token(token_list: Sequence[str]) -> int:

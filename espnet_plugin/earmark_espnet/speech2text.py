@@ -1,182 +1,168 @@
 """The mixin that gives an ESPnet `Speech2Text` its list."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from espnet2.legacy.nets.beam_search import BeamSearch
+from torch.nn.utils.rnn import pad_sequence
 
-from earmark.block import read_block
-from earmark.errors import EarmarkError
-from earmark.mixins import Mixin, mix, unmix
+from earmark.integration.attachment import Attachment
+from earmark.integration.mixins import Mixin, unmix
 from earmark.phrases import PhraseList, Phrases
-from earmark.search.attachment import Attachment, Job
-from earmark.search.vocabulary import Vocabulary
-from earmark_espnet.searches import (
-    BiasedBeamSearch,
-    BiasedOnlineSearch,
-    BiasedTransducerSearch,
-    model_of,
-)
+from earmark.search.biaser import Biaser, correct
+from earmark.search.correction.result import Correction, write_into
+from earmark.search.evidence.ctc import CtcEvidence
+from earmark.transcript import Transcript
+from earmark_espnet.evidence import ctc_evidence, model_of
+from earmark_espnet.hypotheses import DraftText, plain
 
 
 class BiasedSpeech2Text(Mixin):
-    """Adds `phrases=` and `phrases_per_audio=` to ESPnet's calls, and respells the texts that they return."""
+    """Adds `phrases=` and `phrases_per_audio=` to ESPnet's calls, and makes the edits in the texts that they return."""
 
     attachment: Attachment
+    reports: dict[int, list[Transcript]]  # where `reporting` gathers each thread's transcripts
     _depth = 0  # of calls within calls, as ESPnet's methods use each other
+    _row_lists: dict[int, Biaser] | None = None  # of the batch in progress, by the address of each row's samples
 
     def __call__(self, speech: Any, *args: Any, phrases: Phrases = None, **kwargs: Any) -> Any:
         if isinstance(speech, list | tuple):
             if isinstance(phrases, list) and phrases and all(isinstance(own, list | PhraseList) for own in phrases):
                 phrases, kwargs["phrases_per_audio"] = None, phrases  # espnet3 batches a dataset's field like this
             return self.batch_decode(speech, *args, phrases=phrases, **kwargs)
-        return self._run(self.stock.__call__, speech, *args, phrases=phrases, **kwargs)
+        return self._run(lambda: self._with_lists_of([speech], self.stock.__call__, speech, *args, **kwargs), phrases)
 
-    def batch_decode(self, *args: Any, **kwargs: Any) -> Any:
-        return self._run(self.stock.batch_decode, *args, batched=True, **kwargs)
+    def batch_decode(
+        self,
+        speech: Any,
+        speech_lengths: Any = None,
+        *args: Any,
+        phrases: Phrases = None,
+        phrases_per_audio: Sequence[Phrases] | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """ESPnet sorts a batch, halves it, or takes it row by row. In each case a row finds its list by its samples."""
 
-    def best_path(self, *args: Any, **kwargs: Any) -> Any:
-        return self._run(self.stock.best_path, *args, **kwargs)
+        def decode_alone(row: torch.Tensor) -> Any:
+            return self._with_lists_of([row], self.stock.batch_decode, row[None], None, *args, **kwargs)[0]
 
-    def decode_window(self, *args: Any, **kwargs: Any) -> Any:
-        return self._run(self.stock.decode_window, *args, **kwargs)
+        if phrases_per_audio is None:
+            return self._run(lambda: self.stock.batch_decode(speech, speech_lengths, *args, **kwargs), phrases)
+        if isinstance(speech, list | tuple):
+            waves = [torch.as_tensor(wave).reshape(-1) for wave in speech]
+            speech, speech_lengths = pad_sequence(waves, batch_first=True), [len(wave) for wave in waves]
+        speech = torch.as_tensor(speech).to(getattr(torch, self.dtype)).contiguous()
+        with self.attachment.call(phrases, phrases_per_audio) as call:
+            self._row_lists = dict(zip((row.data_ptr() for row in speech), call.biasers(len(speech)), strict=True))
+            try:
+                if getattr(self, "ctc_only", False):  # ESPnet would search the rows in turn, with only their frames
+                    return self._run(lambda: [decode_alone(row) for row in speech])
+                return self._run(lambda: self.stock.batch_decode(speech, speech_lengths, *args, **kwargs))
+            finally:
+                del self._row_lists
+
+    def best_path(self, *args: Any, phrases: Phrases = None, **kwargs: Any) -> Any:
+        return self._run(lambda: self.stock.best_path(*args, **kwargs), phrases)
+
+    def decode_window(self, *args: Any, phrases: Phrases = None, **kwargs: Any) -> Any:
+        return self._run(lambda: self.stock.decode_window(*args, **kwargs), phrases)
 
     def decode_long(self, *args: Any, phrases: Phrases = None, **kwargs: Any) -> Any:
         with self.attachment.call(phrases):
             return self.stock.decode_long(*args, **kwargs)
 
     def iter_long(self, *args: Any, phrases: Phrases = None, **kwargs: Any) -> Iterator[tuple[float, float, str]]:
+        """Each window may be prompted with the one before, so ESPnet sees only drafts."""
         listed = None if phrases is None else PhraseList.of(phrases)
         utterances = self.stock.iter_long(*args, **kwargs)
-        while utterance := self._run(lambda: next(utterances, None), phrases=listed, windows=True):
+
+        def advance() -> Any:
+            with self.attachment.deferring():
+                return next(utterances, None)
+
+        while utterance := self._run(advance, listed):
             yield utterance
 
-    def _run(
-        self,
-        decode: Callable[..., Any],
-        *args: Any,
-        phrases: Phrases = None,
-        phrases_per_audio: Sequence[Phrases] | None = None,
-        batched: bool = False,
-        windows: bool = False,
-        **kwargs: Any,
-    ) -> Any:
-        with self.attachment.call(phrases, phrases_per_audio) as call:
-            earlier = len(call.done)
+    def _run(self, decode: Callable[[], Any], phrases: Phrases = None) -> Any:
+        with self.attachment.call(phrases):
             self._depth += 1
             try:
-                results = decode(*args, **kwargs)
+                results = decode()
             finally:
                 self._depth -= 1
-            jobs = call.done[earlier:]
-            if self._depth:
-                return results
-        if batched and isinstance(results, list):
-            return [_respell(result, job) for result, job in zip(results, jobs, strict=True)]
-        return _respell(results, jobs[0] if len(jobs) == 1 and not windows else Job(call.shared))
+            return results if self._depth else self._written(results)
+
+    def _written(self, result: Any) -> Any:
+        """Any of ESPnet's results, with each draft's transcript in its place."""
+        if isinstance(result, DraftText):
+            if result.is_reported and threading.get_ident() in self.reports:
+                self.reports[threading.get_ident()].append(result.transcript)
+            return result.transcript.text
+        return type(result)(map(self._written, result)) if type(result) in (list, tuple) else result
+
+    def _with_lists_of(self, rows: Sequence[Any], decode: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if self._row_lists is None:
+            return decode(*args, **kwargs)
+        with self.attachment.holding([self._row_lists[row.data_ptr()] for row in rows]):
+            return decode(*args, **kwargs)
+
+    # The rest stand in for ESPnet's own steps.
 
     def _batch_decode_padded(self, speech: torch.Tensor, speech_lengths: torch.Tensor) -> Any:
-        """ESPnet decodes the longest utterance first, so the lists are put in that order, and back."""
-        order = torch.sort(speech_lengths, descending=True)[1].tolist()
-        with self.attachment.call() as call:
-            biasers, waiting, earlier = call.peek(len(order)), copy.copy(call.waiting), len(call.done)
-            if call.waiting is not None:
-                call.waiting[: len(order)] = [biasers[i] for i in order]
-            try:
-                results = self.stock._batch_decode_padded(speech, speech_lengths)
-            except Exception:  # ESPnet tries again in halves if it ran out of memory
-                call.waiting, call.done[earlier:] = waiting, []
-                raise
-            call.done[earlier:] = [call.done[earlier + i] for i in np.argsort(order)]
-        return results
+        longest_first = [speech[row] for row in torch.sort(speech_lengths, descending=True)[1]]
+        return self._with_lists_of(longest_first, self.stock._batch_decode_padded, speech, speech_lengths)
 
-    def _collapse_ctc_path(self, enc: torch.Tensor) -> Any:
-        def spotted(_: Any, __: Any, logits: torch.Tensor) -> torch.Tensor:
-            rewritten, job.changes = job.biaser.spot(logits[0].float().log_softmax(-1).cpu().numpy(), model.blank_id)
-            return logits if rewritten is None else torch.from_numpy(rewritten)[None].to(logits)
+    def _hyps_to_results(self, hypotheses: list[Any]) -> list[Any]:
+        return _results(self.stock._hyps_to_results, hypotheses)
 
+    def assemble_hyps(self, hypotheses: list[Any]) -> list[Any]:
+        return _results(self.stock.assemble_hyps, hypotheses)
+
+    def _window_utterances(self, *args: Any, **kwargs: Any) -> tuple[list[Any], int]:
+        utterances, next_start = self.stock._window_utterances(*args, **kwargs)
         with self.attachment.call() as call:
-            (job,), model = call.take(1), model_of(self)
-        with model.ctc.ctc_lo.register_forward_hook(spotted):
-            return self.stock._collapse_ctc_path(enc)
+            assert call.deferred
+            transcripts = write_into([text for *_, text in utterances], correct(call.deferred[-1:], [call.shared]))
+        pairs = zip(utterances, transcripts, strict=True)
+        return [(start, end, DraftText.of(transcript)) for (start, end, _), transcript in pairs], next_start
+
+    def _collapse_ctc_path(self, enc: torch.Tensor) -> list[Any]:
+        (drafted,) = self.stock._collapse_ctc_path(enc)
+        correction = self._correct_best_path(ctc_evidence(model_of(self), [enc]))
+        edited = (drafted[0], self.converter.ids2tokens(correction.tokens), correction.tokens, *drafted[3:])
+        return [_with_texts(edited, drafted, correction, is_best=True)]
 
     def _decode_long_ctc(self, *args: Any, **kwargs: Any) -> str:
-        def spotted(*args: Any, **kwargs: Any) -> np.ndarray:
-            log_probs = self.ctc_log_probs(*args, **kwargs)
-            rewritten, job.changes = job.biaser.spot(log_probs, model_of(self).blank_id)
-            return log_probs if rewritten is None else rewritten
-
-        with self.attachment.call() as call:
-            (job,), stock = call.take(1), copy.copy(self)
+        log_probs, stock = self.ctc_log_probs(*args, **kwargs), copy.copy(self)
         unmix(stock)
-        stock.ctc_log_probs = spotted  # type: ignore[attr-defined]
-        return stock._decode_long_ctc(*args, **kwargs)
+        stock.ctc_log_probs = lambda *_, **__: log_probs  # type: ignore[attr-defined]
+        correction = self._correct_best_path(CtcEvidence(lambda: [np.asarray(log_probs)], model_of(self).blank_id))
+        return DraftText.of(write_into([stock._decode_long_ctc(*args, **kwargs)], [correction])[0])
+
+    def _correct_best_path(self, evidence: CtcEvidence) -> Correction:
+        draft = evidence.greedy_draft(self.attachment.vocabulary)
+        with self.attachment.call() as call:
+            return correct([draft], call.biasers(1))[0]
 
 
-def attach(
-    speech2text: Any, phrases: Phrases = None, *, biasing: Mapping[str, Any] | None = None, **options: Any
-) -> Any:
-    """Bias a `Speech2Text` in place. Arguments take the place of the values in a config's `biasing` block."""
-    search, transducer = getattr(speech2text, "beam_search", None), getattr(speech2text, "beam_search_transducer", None)
-    if getattr(transducer, "multi_blank_durations", [1]) != [1] or not (isinstance(search, BeamSearch) or transducer):
-        name = type(search or transducer or speech2text).__name__
-        raise EarmarkError(
-            f"cannot bias {name}: use the Speech2Text of asr_inference, asr_inference_streaming or s2t_inference, "
-            "without time_sync, partial_ar, hugging_face_decoder or a multi-blank transducer"
-        )
-    language = getattr(speech2text, "language", None)
-    block = {"language": language, **(biasing or {})} if isinstance(biasing, Mapping | None) else biasing
-    listed, settings = read_block(block, phrases, **options)
-    if (settings.prompt or settings.context) and not hasattr(speech2text.tokenizer, "previous_text"):
-        raise EarmarkError("of ESPnet's models, only Whisper takes text in its prompt: leave out prompt and context")
-    attachment = Attachment(listed, Vocabulary.of(model_of(speech2text).token_list), settings)
-    adapted = _adapted_decoder(speech2text, settings.adapter)
-    detach(speech2text).attachment, speech2text.adapted = attachment, adapted
-    if transducer:
-        transducer.search_algorithm = BiasedTransducerSearch(speech2text)
-    else:
-        online = hasattr(search, "encbuffer")
-        search.forward = BiasedOnlineSearch(speech2text) if online else BiasedBeamSearch(speech2text)  # type: ignore[union-attr]
-    mix(speech2text, BiasedSpeech2Text)
-    return speech2text
+def _results(convert: Callable[[list[Any]], list[Any]], hypotheses: list[Any]) -> list[Any]:
+    """ESPnet's entries of texts, tokens and a hypothesis."""
+    if not any(hasattr(hypothesis, "correction") for hypothesis in hypotheses):
+        return convert(hypotheses)
+    edited, drafted = convert([*map(plain, hypotheses)]), convert([each.drafted for each in hypotheses])
+    return [
+        _with_texts(edited[rank], drafted[rank], hypothesis.correction, is_best=rank == 0)
+        for rank, hypothesis in enumerate(hypotheses)
+    ]
 
 
-def detach(speech2text: Any) -> Any:
-    """The stock `Speech2Text` again."""
-    if isinstance(speech2text, BiasedSpeech2Text):
-        unmix(speech2text)
-        del speech2text.attachment, speech2text.adapted
-        if transducer := getattr(speech2text, "beam_search_transducer", None):
-            transducer.search_algorithm = transducer.search_algorithm.stock
-        else:
-            del speech2text.beam_search.forward
-    return speech2text
-
-
-def load_speech2text(biasing: Mapping[str, Any] | None = None, whisper: str | None = None, **arguments: Any) -> Any:
-    """ESPnet's `Speech2Text`, or a `whisper` checkpoint's, with a block attached: a target for espnet3's configs."""
-    from espnet2.bin.asr_inference import Speech2Text
-
-    from earmark_espnet.whisper import WhisperSpeech2Text  # also registers Whisper for the model's own config
-
-    return attach(WhisperSpeech2Text(whisper, **arguments) if whisper else Speech2Text(**arguments), biasing=biasing)
-
-
-def _adapted_decoder(speech2text: Any, adapter: str | None) -> Any:
-    if adapter is None:
-        return None
-    from earmark_espnet.adapters import load_adapter
-
-    return load_adapter(adapter, getattr(model_of(speech2text), "decoder", None))
-
-
-def _respell(result: Any, job: Job) -> Any:
-    """The texts in any of ESPnet's results: an n-best list, one entry of it, or a timed utterance."""
-    if isinstance(result, str):
-        return job.biaser.respell(result, job.changes).text
-    if isinstance(result, list) and all(isinstance(entry, tuple | list) for entry in result):
-        return [_respell(entry, Job(job.biaser) if rank else job) for rank, entry in enumerate(result)]
-    return tuple(_respell(part, job) for part in result) if type(result) is tuple else result
+def _with_texts(edited: tuple[Any, ...], drafted: tuple[Any, ...], correction: Correction, is_best: bool) -> Any:
+    """An entry may have its text twice, with its special tokens and then without. The last is the one reported."""
+    entry, places = list(edited), [place for place, part in enumerate(drafted) if isinstance(part, str)]
+    for place in places:
+        (transcript,) = write_into([drafted[place]], [correction])
+        entry[place] = DraftText.of(transcript, is_best and place == places[-1])
+    return tuple(entry)

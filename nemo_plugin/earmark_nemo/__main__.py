@@ -4,7 +4,7 @@ from typing import Any
 
 from lightning.pytorch.strategies.launchers import subprocess_script
 
-from earmark.launcher import run_as_python
+from earmark.integration.launcher import run_as_python
 from earmark_nemo.construction import finish_every_model
 
 

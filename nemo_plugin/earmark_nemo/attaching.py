@@ -9,12 +9,14 @@ from nemo.collections.asr.models import ASRModel
 from nemo.utils import AppState
 from omegaconf import OmegaConf
 
-from earmark.block import read_block
 from earmark.errors import EarmarkError
-from earmark.mixins import mix, unmix
+from earmark.integration.attachment import Attachment
+from earmark.integration.block import read_block
+from earmark.integration.hooks import require_hooks
+from earmark.integration.mixins import mix, unmix
 from earmark.phrases import Phrases
-from earmark.search.attachment import Attachment
-from earmark_nemo.decoding import bias_decodings, check_strategy, current_decoding, decodings_of
+from earmark_nemo.batches import HOOKS
+from earmark_nemo.decoding import NEMO, bias_decodings, check_hooks, check_strategy, current_decoding, decodings_of
 from earmark_nemo.model import BLOCK, INSIDE, MEMBER, BiasedModel
 from earmark_nemo.tokens import vocabulary_of
 
@@ -34,6 +36,9 @@ def attach(model: ASRModel, phrases: Phrases = None, **options: Any) -> ASRModel
     if settings.prompt or settings.context:
         raise EarmarkError("NeMo's models take no text in their prompt: leave out the options prompt and context")
     check_strategy(current_decoding(model))
+    require_hooks(NEMO, model, *HOOKS)
+    for decoding in decodings:
+        check_hooks(decoding)
     attachment = Attachment(listed, vocabulary_of(decodings[0]), settings)
     injection = _load_adapter(model, attachment) if settings.adapter else _new_adapter(model, attachment, new)
 

@@ -1,10 +1,11 @@
-"""Mixins for NeMo's three kinds of decoding. Each wraps NeMo's own search, and none has a search of its own."""
+"""Mixins for NeMo's three kinds of decoding. Each hands the hypotheses of NeMo's own search to the core as drafts."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from nemo.collections.asr.parts.submodules.ctc_decoding import AbstractCTCDecoding
 from nemo.collections.asr.parts.submodules.multitask_decoding import AbstractMultiTaskDecoding
@@ -12,28 +13,63 @@ from nemo.collections.asr.parts.submodules.rnnt_decoding import AbstractRNNTDeco
 from nemo.collections.asr.parts.utils.rnnt_utils import Hypothesis
 
 from earmark.errors import EarmarkError
-from earmark.mixins import Mixin, mix, unmix
-from earmark.search.attachment import Attachment, Job
-from earmark.search.attention import attention_losses, in_one_batch
+from earmark.integration.attachment import Attachment, Call
+from earmark.integration.hooks import require_hooks
+from earmark.integration.mixins import Mixin, mix, unmix
 from earmark.search.biaser import Biaser
-from earmark_nemo import fusion
-from earmark_nemo.hypotheses import as_list, respell, swap_tokens
-from earmark_nemo.tokens import tokenizer_of
-from earmark_nemo.transducer import TransducerVerifier, evaluating
+from earmark.search.correction.draft import Draft
+from earmark.search.correction.result import Correction
+from earmark.search.evidence import Evidence
+from earmark.search.evidence.alignment import path_tokens
+from earmark.search.first_pass import steers
+from earmark_nemo import fusion, hypotheses, streaming
+from earmark_nemo.evidence import attention_evidence, ctc_evidence, project_frames, transducer_evidence
+from earmark_nemo.hypotheses import as_list, nbest_of
+
+Corrections = list[dict[int, Correction]] | None  # for each utterance, by rank; None if they are deferred
+NEMO = "nemo_toolkit"
 
 
 class BiasedDecoding(Mixin):
     attachment: Attachment
     strategies: tuple[str, ...]
+    hooks: tuple[str, ...]  # the parts of the stock decoding that the mixin relies on
+    fusion_hooks: tuple[str, ...] = ()  # and that `verify=false` does, in the one strategy that takes rewards
+    fusion_strategy: str | None = None
 
-    def take_jobs(self, count: int) -> list[Job] | None:
-        """None if no utterance has a list, so that the stock decoding runs untouched."""
+    def search(self, call: Call, **arguments: Any) -> tuple[list[Any], Corrections]:
+        """The raw results of NeMo's search, and the corrections of their hypotheses."""
+        raise NotImplementedError
+
+    def edit(self, hypothesis: Hypothesis, correction: Correction) -> None:
+        hypotheses.edit_tokens(hypothesis, correction)
+
+    def text_of(self, tokens: list[int]) -> str:
+        return self.decode_tokens_to_str_with_strip_punctuation(tokens)
+
+    def decode(self, rows: int, stock_decode: Callable[[Any], list[Any]]) -> list[Any]:
+        """Tokens are edited before NeMo derives times and confidence from them, and the text is written afterward."""
         with self.attachment.call() as call:
-            jobs = call.take(count)
-        if not any(job.biaser.phrases for job in jobs):
-            return None
-        check_strategy(self)
-        return jobs
+            if not any(biaser.phrases for biaser in call.biasers(rows)) and call.deferred is None:
+                return [hypotheses.unedited(result) for result in stock_decode(self.stock)]
+            check_strategy(self)
+            made: list[dict[int, Correction]] = []
+
+            def edited_search(**arguments: Any) -> list[Any]:
+                results, corrections = self.search(call, **arguments)
+                made.extend(corrections or ())
+                for result, own in zip(results, made, strict=False):
+                    nbest = nbest_of(result)
+                    nbest[:] = [nbest[rank] for rank in own]
+                    for hypothesis, correction in zip(nbest, own.values(), strict=True):
+                        self.edit(hypothesis, correction)
+                return results
+
+            results = stock_decode(self.around(edited_search))
+        for result, own in zip(results, made, strict=False):
+            for hypothesis, correction in zip(nbest_of(result), own.values(), strict=True):
+                hypotheses.write(hypothesis, correction.transcript())
+        return results
 
     def around(self, search: Callable[..., list[Any]]) -> Any:
         """A stock copy of this decoding that gets its raw hypotheses from `search`, and does the rest as ever."""
@@ -42,57 +78,66 @@ class BiasedDecoding(Mixin):
         stock.decoding = lambda **arguments: (search(**arguments),)
         return stock
 
-    def revise(self, results: list[Any], jobs: list[Job], verify: Callable[[int, Hypothesis], Any]) -> list[Any]:
-        """Verify each hypothesis. Those of an n-best list that become alike are merged."""
-        for row, (result, job) in enumerate(zip(results, jobs, strict=True)):
-            hypotheses, distinct = getattr(result, "n_best_hypotheses", [result]), dict[tuple[int, ...], Hypothesis]()
-            for hypothesis in hypotheses:
-                swaps, changes = verify(row, hypothesis)
-                if swaps:
-                    swap_tokens(hypothesis, swaps, changes)
-                if hypothesis is hypotheses[0]:
-                    job.changes = changes
-                distinct.setdefault(tuple(as_list(hypothesis.y_sequence)), hypothesis)
-            hypotheses[:] = distinct.values()
-        return results
+    def draft(self, tokens: list[int], evidence: Sequence[Evidence] = (), row: int = 0, **fields: Any) -> Draft:
+        return Draft(self.text_of(tokens), tokens, self.attachment.vocabulary, evidence, row, **fields)
 
-    def finish(self, results: list[Any], jobs: list[Job]) -> list[Any]:
-        for result, job in zip(results, jobs, strict=True):
-            for rank, hypothesis in enumerate(result if isinstance(result, list) else [result]):
-                respell(hypothesis, job.biaser, () if rank else job.changes)
-        return results
+    def steers(self, biasers: Sequence[Biaser]) -> bool:
+        steered = steers(biasers, takes_rewards=self.cfg.strategy == self.fusion_strategy)
+        require_hooks(NEMO, self, *(self.fusion_hooks if steered else ()))
+        return steered
 
 
 class BiasedCTC(BiasedDecoding):
-    """The spotter writes its phrases into the log-probabilities, so timestamps and confidence follow by themselves."""
+    """A greedy hypothesis is a label for every frame, and a beam's is its tokens alone."""
 
     strategies = ("greedy_batch", "greedy", "beam_batch")
+    hooks = ("ctc_decoder_predictions_tensor", "decode_tokens_to_str_with_strip_punctuation", "decoding")
 
-    def ctc_decoder_predictions_tensor(
-        self, decoder_outputs: torch.Tensor, decoder_lengths: torch.Tensor | None = None, *args: Any, **kwargs: Any
-    ) -> list[Any]:
-        jobs = self.take_jobs(decoder_outputs.shape[self.batch_dim_index])
-        if jobs and decoder_outputs.dim() != 3:
+    def ctc_decoder_predictions_tensor(self, decoder_outputs: torch.Tensor, *args: Any, **kwargs: Any) -> list[Any]:
+        rows = decoder_outputs.shape[self.batch_dim_index]
+        return self.decode(rows, lambda stock: stock.ctc_decoder_predictions_tensor(decoder_outputs, *args, **kwargs))
+
+    def search(self, call: Call, **arguments: Any) -> tuple[list[Any], Corrections]:
+        log_probs, lengths = arguments["decoder_output"], arguments["decoder_lengths"]
+        if log_probs.dim() != 3:
             raise EarmarkError("a list cannot correct bare labels: give the decoding the model's log-probabilities")
-        spotted = self._spot(decoder_outputs, decoder_lengths, jobs) if jobs else decoder_outputs
-        results = self.stock.ctc_decoder_predictions_tensor(spotted, decoder_lengths, *args, **kwargs)
-        return self.finish(results, jobs) if jobs else results
+        (results,), evidence = self.decoding(**arguments), [ctc_evidence(lambda: log_probs, lengths, self.blank_id)]
+        nbests = [
+            [self.draft(self._tokens(hypothesis), evidence, row) for hypothesis in nbest_of(result)]
+            for row, result in enumerate(results)
+        ]
+        return results, call.correct(nbests)
 
-    def _spot(self, outputs: torch.Tensor, lengths: torch.Tensor | None, jobs: list[Job]) -> torch.Tensor:
-        spotted = outputs.detach().clone()
-        rows = spotted.movedim(self.batch_dim_index, 0)
-        on_host, stops = rows.float().cpu().numpy(), [None] * len(jobs) if lengths is None else lengths.tolist()
-        for row, (job, stop) in enumerate(zip(jobs, stops, strict=True)):
-            rewritten, job.changes = job.biaser.spot(on_host[row, :stop], self.blank_id)
-            if rewritten is not None:
-                rows[row, :stop] = torch.from_numpy(rewritten)
-        return spotted
+    def edit(self, hypothesis: Hypothesis, correction: Correction) -> None:
+        if self._gives_paths:
+            hypotheses.edit_frames(hypothesis, correction, self.blank_id)
+        else:
+            hypotheses.edit_tokens(hypothesis, correction)
+
+    def around(self, search: Callable[..., list[Any]]) -> Any:
+        stock = super().around(search)
+        stock.decoding.override_fold_consecutive_value = None if self._gives_paths else False
+        return stock
+
+    @property
+    def _gives_paths(self) -> bool:
+        return getattr(self.decoding, "override_fold_consecutive_value", None) is not False
+
+    def _tokens(self, hypothesis: Hypothesis) -> list[int]:
+        labels = as_list(hypothesis.y_sequence)
+        return path_tokens(np.array(labels, np.int64), self.blank_id) if self._gives_paths else labels
 
 
 class BiasedTransducer(BiasedDecoding):
-    """What the search wrote is corrected afterward. Rewards in its beam add little to that, and much time."""
-
     strategies = ("greedy_batch", "greedy", "malsd_batch", "maes_batch")
+    hooks = (
+        "rnnt_decoder_predictions_tensor",
+        "decode_tokens_to_str_with_strip_punctuation",
+        "_aggregate_token_confidence",
+        "decoding.decoder.predict",
+        "decoding.joint.joint_after_projection",
+    )
+    fusion_strategy, fusion_hooks = "malsd_batch", ("decoding.decoding_computer.fusion_models",)
 
     def rnnt_decoder_predictions_tensor(
         self,
@@ -101,80 +146,75 @@ class BiasedTransducer(BiasedDecoding):
         return_hypotheses: bool = False,
         partial_hypotheses: list[Hypothesis] | None = None,
     ) -> list[Any]:
-        jobs = self.take_jobs(len(encoder_output))
-        verifier = TransducerVerifier(self, encoder_output, encoded_lengths, partial_hypotheses)
-        if not jobs:
-            return self.stock.rnnt_decoder_predictions_tensor(
-                encoder_output, encoded_lengths, return_hypotheses, verifier.resumed
-            )
-        stock = self.around(partial(self._search, jobs, verifier))
-        stock.compute_confidence = self._word_confidence
-        results = stock.rnnt_decoder_predictions_tensor(
-            encoder_output, encoded_lengths, return_hypotheses, verifier.resumed
-        )
-        return self.finish(results, jobs)
+        arguments = (encoder_output, encoded_lengths, return_hypotheses, streaming.as_drafted(partial_hypotheses))
+        return self.decode(len(encoder_output), lambda stock: stock.rnnt_decoder_predictions_tensor(*arguments))
 
-    def _search(self, jobs: list[Job], verifier: TransducerVerifier, **arguments: Any) -> list[Any]:
-        biasers = [job.biaser for job in jobs]
-        steers = _steers(self.cfg.strategy == "malsd_batch", biasers)
-        (results,) = (fusion.steer_transducer(self.decoding, biasers) if steers else self.decoding)(**arguments)
-        if (
-            self.preserve_frame_confidence
-            and isinstance(results[0], Hypothesis)
-            and self.cfg.strategy.startswith("greedy")
-        ):
-            tokens_only = self.around(list)  # while the frames still belong to the tokens
+    def search(self, call: Call, **arguments: Any) -> tuple[list[Any], Corrections]:
+        encoded, lengths = arguments["encoder_output"], arguments["encoded_lengths"]
+        biasers, projected = call.biasers(len(encoded)), project_frames(self, encoded, lengths)
+        steered, partial_hypotheses = self.steers(biasers), arguments["partial_hypotheses"]
+        streams = streaming.resume(partial_hypotheses, projected) if partial_hypotheses else None
+        (results,) = (fusion.steer_transducer(self.decoding, biasers) if steered else self.decoding)(**arguments)
+        self._add_token_confidence(results)
+        if streams:
+            return results, streaming.correct_transducer(self, streams, results, biasers)
+
+        frames: dict[tuple[int, ...], list[int]] = {}
+        evidence: list[Evidence] = [transducer_evidence(self, projected, frames)]
+        if self.ctc_head is not None:
+            evidence.append(ctc_evidence(partial(self.ctc_head, encoder_output=encoded), lengths, self.blank_id))
+        nbests: list[list[Draft]] = [[] for _ in results]
+        for row, result in enumerate(results):
+            for hypothesis in nbest_of(result):
+                tokens = as_list(hypothesis.y_sequence)
+                frames[(row, *tokens)] = as_list(hypothesis.timestamp)
+                nbests[row].append(self.draft(tokens, evidence, row, steered=steered))
+        return results, call.correct(nbests)
+
+    def around(self, search: Callable[..., list[Any]]) -> Any:
+        stock = super().around(search)
+        stock.compute_confidence = self._add_word_confidence
+        return stock
+
+    def _add_token_confidence(self, results: list[Any]) -> None:
+        """Now, while the frames' confidence still belongs to the tokens."""
+        if self.preserve_frame_confidence and self.cfg.strategy.startswith("greedy"):
+            tokens_only = super().around(list)
             tokens_only.preserve_word_confidence = False
             tokens_only.compute_confidence(results)
-        return self.revise(results, jobs, lambda row, hypothesis: verifier.verify(row, hypothesis, biasers[row]))
 
-    def _word_confidence(self, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
-        for hypothesis in hypotheses:
-            if self.preserve_word_confidence:
-                hypothesis.word_confidence = self._aggregate_token_confidence(hypothesis)
-        return hypotheses
+    def _add_word_confidence(self, results: list[Hypothesis]) -> list[Hypothesis]:
+        for hypothesis in results if self.preserve_word_confidence else ():
+            hypothesis.word_confidence = self._aggregate_token_confidence(hypothesis)
+        return results
 
 
 class BiasedAttention(BiasedDecoding):
-    """Canary's decoder. It cannot tell speech from silence, where rewards would add words, so it is only verified."""
+    """Canary's decoder."""
 
     strategies = ("beam", "greedy", "greedy_batch")
+    hooks = ("decode_predictions_tensor", "transformer_decoder", "log_softmax_module", "decoding")
+    fusion_strategy, fusion_hooks = "beam", ("decoding.beam_search",)
 
     def decode_predictions_tensor(self, encoder_hidden_states: torch.Tensor, *args: Any, **kwargs: Any) -> list[Any]:
-        jobs = self.take_jobs(len(encoder_hidden_states))
-        stock = self.around(partial(self._search, jobs)) if jobs else self.stock
-        results = stock.decode_predictions_tensor(encoder_hidden_states, *args, **kwargs)
-        return self.finish(results, jobs) if jobs else results
+        rows = len(encoder_hidden_states)
+        return self.decode(rows, lambda stock: stock.decode_predictions_tensor(encoder_hidden_states, *args, **kwargs))
 
-    def _search(self, jobs: list[Job], **arguments: Any) -> list[Any]:
-        biasers = [job.biaser for job in jobs]
-        steers = _steers(self.cfg.strategy == "beam", biasers)
-        (results,) = (fusion.steer_attention(self.decoding, biasers) if steers else self.decoding)(**arguments)
-        encoded, mask, prompts = (
-            arguments[key] for key in ("encoder_hidden_states", "encoder_input_mask", "decoder_input_ids")
-        )
+    def search(self, call: Call, **arguments: Any) -> tuple[list[Any], Corrections]:
+        encoded, given = arguments["encoder_hidden_states"], arguments["decoder_input_ids"]
+        biasers = call.biasers(len(encoded))
+        steered = self.steers(biasers)
+        (results,) = (fusion.steer_attention(self.decoding, biasers) if steered else self.decoding)(**arguments)
+        evidence = [attention_evidence(self, encoded, arguments["encoder_input_mask"])]
+        prompts = [[self.tokenizer.bos]] * len(encoded) if given is None else given.tolist()
+        nbests = [
+            [self.draft(as_list(each.y_sequence), evidence, row, prompt=prompt, steered=steered) for each in nbest]
+            for row, (nbest, prompt) in enumerate(zip(map(nbest_of, results), prompts, strict=True))
+        ]
+        return results, call.correct(nbests)
 
-        def verify(row: int, hypothesis: Hypothesis) -> Any:
-            tokens, prompt = (
-                as_list(hypothesis.y_sequence),
-                [self.tokenizer.bos] if prompts is None else prompts[row].tolist(),
-            )
-            score = in_one_batch(partial(self._teacher_force, encoded[row], mask[row]), encoded.device)
-            losses = partial(attention_losses, score, prompt, tokens, self.tokenizer.eos)
-            return biasers[row].verify(tokens, tokenizer_of(self, biasers[row].vocabulary, tokens), losses)
-
-        with evaluating(self.transformer_decoder, self.log_softmax_module):  # NeMo's search leaves them training
-            return self.revise(results, jobs, verify)
-
-    def _teacher_force(
-        self, encoded: torch.Tensor, mask: torch.Tensor, tokens: torch.Tensor, _: torch.Tensor
-    ) -> torch.Tensor:
-        audio = {
-            "encoder_embeddings": encoded.expand(len(tokens), -1, -1),
-            "encoder_mask": mask.expand(len(tokens), -1),
-        }
-        hidden = self.transformer_decoder(input_ids=tokens, decoder_mask=torch.ones_like(tokens).to(mask), **audio)
-        return self.log_softmax_module(hidden_states=hidden[0] if isinstance(hidden, tuple) else hidden)
+    def text_of(self, tokens: list[int]) -> str:
+        return self.decode_ids_to_str(tokens)
 
 
 MIXINS: dict[type, type[BiasedDecoding]] = {
@@ -199,19 +239,16 @@ def bias_decodings(model: Any, attachment: Attachment) -> None:
         decoding.attachment, decoding.ctc_head = attachment, getattr(model, "ctc_decoder", None)
 
 
+def check_hooks(decoding: Any) -> None:
+    require_hooks(NEMO, decoding, *_mixin_for(decoding).hooks)
+
+
 def check_strategy(decoding: Any) -> None:
     able, strategy = _mixin_for(decoding).strategies, decoding.cfg.strategy
     if getattr(decoding, "big_blank_durations", None):
         raise EarmarkError("cannot bias a multi-blank transducer: use an RNN-T, TDT or CTC model")
     if strategy not in able:
         raise EarmarkError(f'cannot bias the decoding strategy "{strategy}": use {" or ".join(able)}')
-
-
-def _steers(able: bool, biasers: list[Biaser]) -> bool:
-    """NeMo's searches get rewards only in the verifier's place."""
-    for biaser in () if able else biasers:
-        biaser.require_verifier()
-    return able and biasers[0].steers(beam=1)
 
 
 def _mixin_for(decoding: Any) -> type[BiasedDecoding]:

@@ -11,7 +11,7 @@ from omegaconf import OmegaConf
 from transformers import AutoConfig, AutoFeatureExtractor, AutoModel, AutoModelForCTC, AutoTokenizer
 
 from earmark.errors import EarmarkError
-from earmark.hub import load_weights
+from earmark.integration.hub import load_weights
 
 BLOCK = "wav2vec2"  # of a model's config: what `install` needs
 _MODULES = "nemo.collections.asr.modules"
@@ -21,7 +21,7 @@ class Wav2Vec2(NeuralModule):
     """Encodes each waveform alone: these models hear padding, so a batch would change their output."""
 
     subsampling_factor = 1
-    row = 0  # of the batch, that is being encoded
+    row, rows = 0, 1  # the one that is being encoded, and how many the batch has
 
     def __init__(self, backbone: Any, normalize: bool, sample_rate: int) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class Wav2Vec2(NeuralModule):
     def forward(self, length: torch.Tensor, **signal: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """(batch, samples), under an encoder's or a preprocessor's name for it -> (batch, size, frames)"""
         (waves,) = signal.values()
-        encoded = []
+        encoded, self.rows = [], len(waves)
         for self.row, (wave, samples) in enumerate(zip(waves, length.tolist(), strict=True)):
             encoded.append(self.encode(torch.nn.functional.pad(wave[:samples], (0, max(self.shortest - samples, 0)))))
         padded = torch.nn.utils.rnn.pad_sequence(encoded, batch_first=True)

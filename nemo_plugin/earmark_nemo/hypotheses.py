@@ -1,15 +1,22 @@
-"""Carries changes into every field of NeMo's `Hypothesis`, so that they all tell the same story."""
+"""Carries a correction into every field of NeMo's `Hypothesis`, so that they all tell the same story."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import torch
 from nemo.collections.asr.parts.utils.rnnt_utils import Hypothesis
+from rapidfuzz.distance import Levenshtein
 
-from earmark.search.biaser import Biaser, Change
-from earmark.search.respell import Respelled
-from earmark.search.swaps import Swap, apply_swaps, carry_over
+from earmark.phrases.folding import fold_all
+from earmark.search.correction.edits import carry_over, splice
+from earmark.search.correction.result import Correction
+from earmark.search.evidence.alignment import edit_path
+from earmark.search.evidence.ctc import CtcEvidence
+from earmark.transcript import Transcript
+
+PER_TOKEN = ("timestamp", "token_duration", "non_blank_step_confidence_precomputed")
 
 
 def as_list(values: Any) -> list[Any]:
@@ -17,59 +24,89 @@ def as_list(values: Any) -> list[Any]:
     return values.tolist() if hasattr(values, "tolist") else list(values)
 
 
-def swap_tokens(hypothesis: Hypothesis, swaps: Sequence[Swap], changes: Sequence[Change]) -> None:
-    """New tokens take the frames of those that they replace, and the change's confidence."""
-    tokens = as_list(hypothesis.y_sequence)
-    for name in ("timestamp", "token_duration", "non_blank_step_confidence_precomputed"):
-        values = getattr(hypothesis, name)
-        if values is not None and len(values) == len(tokens):
-            setattr(hypothesis, name, _like(values, carry_over(as_list(values), swaps)))
-    if hypothesis.token_confidence is not None:
-        sure = [
-            (swap.start, swap.stop, [c.confidence] * len(swap.tokens)) for swap, c in zip(swaps, changes, strict=True)
-        ]
-        hypothesis.token_confidence = apply_swaps(hypothesis.token_confidence, [Swap(*each) for each in sure])  # type: ignore[arg-type]
-    hypothesis.y_sequence = _like(hypothesis.y_sequence, apply_swaps(tokens, swaps))
+def nbest_of(result: Any) -> list[Hypothesis]:
+    """The hypotheses of one utterance, in any of the forms that NeMo gives them in."""
+    return result if isinstance(result, list) else getattr(result, "n_best_hypotheses", [result])
 
 
-def respell(hypothesis: Hypothesis, biaser: Biaser, changes: Sequence[Change] = ()) -> None:
-    """Also gives the hypothesis `matches`, the listed phrases in it."""
-    respelled = biaser.respell(hypothesis.text, changes)
-    hypothesis.text, hypothesis.matches = respelled.text, respelled.matches
-    if hypothesis.text == respelled.original:
+def unedited(result: Any) -> Any:
+    """A stock result, with the two fields that `write` adds."""
+    for hypothesis in nbest_of(result):
+        hypothesis.draft, hypothesis.matches = hypothesis.text, []
+    return result
+
+
+def edit_tokens(hypothesis: Hypothesis, correction: Correction) -> None:
+    """New tokens take the frames of those that they replace, and their edit's confidence."""
+    if not (edits := correction.edits):
         return
-    words, count = _regroup(respelled), len(respelled.original.split())
-    if hypothesis.word_confidence is not None and len(hypothesis.word_confidence) == count:
-        hypothesis.word_confidence = [min(hypothesis.word_confidence[first:stop]) for _, first, stop in words]
+    for name in PER_TOKEN:
+        values = getattr(hypothesis, name)
+        if values is not None and len(values) == len(correction.draft.tokens):
+            setattr(hypothesis, name, _like(values, carry_over(as_list(values), edits)))
+    if (confidence := hypothesis.token_confidence) is not None:
+        hypothesis.token_confidence = splice(confidence, edits, lambda edit: [edit.confidence] * len(edit.new_tokens))
+    hypothesis.y_sequence = _like(hypothesis.y_sequence, correction.tokens)
+
+
+def edit_frames(hypothesis: Hypothesis, correction: Correction, blank: int) -> None:
+    """For a CTC path. A frame that gets another label takes the least confidence of the edits."""
+    if not (edits := correction.edits):
+        return
+    (evidence,), drafted = correction.draft.evidence, np.array(as_list(hypothesis.y_sequence), np.int64)
+    assert isinstance(evidence, CtcEvidence)
+    path = edit_path(evidence.log_probs[correction.draft.row], drafted, blank, edits)
+    hypothesis.y_sequence = _like(hypothesis.y_sequence, path.tolist())
+    if hypothesis.timestamp is not None and len(hypothesis.timestamp):
+        hypothesis.timestamp = _like(hypothesis.timestamp, np.flatnonzero(path != blank).tolist())
+    if hypothesis.alignments is not None:
+        log_probs, labels = hypothesis.alignments
+        hypothesis.alignments = log_probs, _like(labels, path.tolist())
+    if hypothesis.frame_confidence is not None:
+        least = min(edit.confidence for edit in edits)
+        hypothesis.frame_confidence = np.where(path == drafted, hypothesis.frame_confidence, least).tolist()
+
+
+def write(hypothesis: Hypothesis, transcript: Transcript) -> None:
+    """Give a hypothesis its text, its `draft` and its `matches`, and bring its words and segments into line."""
+    old_words, new_words = hypothesis.text.split(), transcript.text.split()
+    hypothesis.text, hypothesis.draft, hypothesis.matches = transcript.text, transcript.draft, list(transcript.matches)
+    if old_words == new_words:
+        return
+    if (confidence := hypothesis.word_confidence) is not None and len(confidence) == len(old_words):
+        hypothesis.word_confidence = [min(confidence[run.start : run.stop]) for run in _origins(old_words, new_words)]
     stamps = hypothesis.timestamp if isinstance(hypothesis.timestamp, dict) else {}
-    if len(stamps.get("word", ())) == count:
-        old = stamps["word"]
-        ends = [key for key in ("end_offset", "end") if key in old[0]]
+    if old := stamps.get("word"):
+        runs, ends = _origins([stamp["word"] for stamp in old], new_words), {"end_offset", "end"} & old[0].keys()
         stamps["word"] = [
-            {**old[first], "word": word, **{key: old[stop - 1][key] for key in ends}} for word, first, stop in words
+            {**old[run[0]], "word": word, **{key: old[run[-1]][key] for key in ends}}
+            for word, run in zip(new_words, runs, strict=True)
         ]
-    for segment in stamps.get("segment", ()):
-        segment["segment"] = biaser.respell(segment["segment"], changes if len(stamps["segment"]) == 1 else ()).text
+    if old := stamps.get("segment"):
+        numbers, words = zip(
+            *((n, word) for n, stamp in enumerate(old) for word in stamp["segment"].split()), strict=True
+        )
+        homes = [numbers[run[0]] for run in _origins(words, new_words)]
+        stamps["segment"] = [
+            {**old[number], "segment": " ".join(word for _, word in own)}
+            for number, own in groupby(zip(homes, new_words, strict=True), key=lambda pair: pair[0])
+        ]
 
 
-def respell_merged(results: Any, biaser: Biaser) -> Any:
-    """Canary writes the text of a recording's chunks anew from their tokens when it joins them."""
-    for hypothesis in results:
-        if biaser.phrases and isinstance(hypothesis, Hypothesis) and not hasattr(hypothesis, "matches"):
-            respell(hypothesis, biaser)
-    return results
-
-
-def _regroup(respelled: Respelled) -> list[tuple[str, int, int]]:
-    """Each word of the new text, with the range of the old text's words that it stands for."""
-    words, position = [], 0
-    for part in respelled.parts():
-        old, new = len(part.old.split()), part.new.split()
-        for i, word in enumerate(new):
-            first = position + i * old // len(new)
-            words.append((word, first, max(position + (i + 1) * old // len(new), first + 1)))
-        position += old
-    return words
+def _origins(old_words: Sequence[str], new_words: Sequence[str]) -> list[range]:
+    """For each new word, the old ones that it stands for. Where they differ, the new share the old evenly."""
+    origins: list[range] = []
+    opcodes = Levenshtein.opcodes(fold_all(old_words), fold_all(new_words))
+    for _, run in groupby(opcodes, key=lambda opcode: opcode.tag == "equal"):
+        block = list(run)
+        first, old = block[0].src_start, block[-1].src_end - block[0].src_start
+        new = block[-1].dest_end - block[0].dest_start
+        if not old:  # words that were added go with the one before
+            first, old = max(first - 1, 0), 1
+        for i in range(new):
+            start = first + i * old // new
+            origins.append(range(start, max(first + (i + 1) * old // new, start + 1)))
+    return origins
 
 
 def _like(original: Any, values: list[Any]) -> Any:

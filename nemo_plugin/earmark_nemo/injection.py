@@ -12,8 +12,8 @@ from nemo.collections.asr.modules import ConformerEncoder, ConvASRDecoder
 from earmark.adapters.baleen import Baleen, LogitAttention, Settings
 from earmark.adapters.files import Adapter, Description, fingerprint, save_adapter
 from earmark.errors import EarmarkError
+from earmark.integration.attachment import Attachment
 from earmark.phrases import PhraseList
-from earmark.search.attachment import Attachment
 from earmark_nemo.huggingface import Wav2Vec2
 
 METHODS = ("baleen", "logit-attention")
@@ -90,14 +90,14 @@ class Injection:
         if self.given:
             return self.given  # type: ignore[return-value]
         with self.attachment.call() as call:
-            lists = [biaser.phrases.shown for biaser in call.peek(rows)]
+            lists = [biaser.phrases.shown for biaser in call.biasers(rows)]
         return [self.precomputed(phrases) if phrases else None for phrases in lists], [*map(bool, lists)]
 
     def _add_offset(self, number: int, _: Any, __: Any, output: Any) -> Any:
         states = output[0] if isinstance(output, tuple) else output  # with its caches, in streaming
-        first = getattr(self.encoder, "row", 0)  # wav2vec2 takes a batch row by row
-        made, listed = self._batch(first + len(states))
-        rows = range(first, first + len(states))
+        is_alone = isinstance(self.encoder, Wav2Vec2)  # which takes a batch row by row
+        made, listed = self._batch(self.encoder.rows if is_alone else len(states))
+        rows = [self.encoder.row] if is_alone else range(len(states))
         if any(listed[row] for row in rows):
             offsets = [made[row][number] if listed[row] else states.new_zeros(states.shape[-1]) for row in rows]
             states = states + torch.stack(offsets).to(states)[:, None]

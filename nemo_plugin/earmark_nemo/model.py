@@ -1,5 +1,6 @@
 """The mixin that gives a NeMo model its list."""
 
+import inspect
 import tarfile
 import tempfile
 from collections.abc import Sequence
@@ -9,14 +10,14 @@ from typing import Any
 from nemo.utils.get_rank import is_global_rank_zero
 from omegaconf import DictConfig, open_dict
 
-from earmark.block import write_block
-from earmark.errors import EarmarkError
-from earmark.mixins import Mixin
-from earmark.phrases import PhraseList, Phrases
-from earmark.search.attachment import Attachment
+from earmark.integration.attachment import Attachment
+from earmark.integration.block import write_block
+from earmark.integration.mixins import Mixin
+from earmark.phrases import Phrases
+from earmark.search.biaser import Biaser
 from earmark_nemo import streaming
-from earmark_nemo.decoding import bias_decodings, current_decoding
-from earmark_nemo.hypotheses import respell_merged
+from earmark_nemo.batches import BatchSteps
+from earmark_nemo.decoding import BiasedCTC, bias_decodings, check_strategy, current_decoding
 from earmark_nemo.tokens import vocabulary_of
 
 BLOCK = "biasing"
@@ -40,25 +41,38 @@ class BiasedModel(Mixin):
         phrases_per_audio: Sequence[Phrases] | None = None,
         **kwargs: Any,
     ) -> Any:
-        merges_chunks = getattr(self, "timestamps_asr_model", None) is not None  # Canary cuts up a long recording
-        if merges_chunks and phrases_per_audio is not None:
-            recordings = audio if isinstance(audio, list | tuple) else [audio]
-            if len(recordings) != len(phrases_per_audio):
-                raise EarmarkError(f"phrases_per_audio must hold a list for each of the {len(recordings)} recordings")
-            shared = PhraseList.of(phrases)
-            return [
-                self.transcribe([one], *args, phrases=shared + own, **kwargs)[0]
-                for one, own in zip(recordings, phrases_per_audio, strict=True)
-            ]
         with self.attachment.call(phrases, phrases_per_audio) as call:
-            results = self.stock.transcribe(audio, *args, **kwargs)
-        return respell_merged(results, call.shared) if merges_chunks else results
+            if call.own is not None and getattr(self, "timestamps_asr_model", None) is not None:
+                # Canary cuts a recording into chunks, which then fill a batch.
+                recordings = audio if isinstance(audio, list | tuple) else [audio]
+                pairs = zip(recordings, call.biasers(len(recordings)), strict=True)
+                return [self._transcribe_alone(one, biaser, *args, **kwargs) for one, biaser in pairs]
+            with (steps := BatchSteps(self, call.own)).installed():
+                results = self.stock.transcribe(audio, *args, **kwargs)
+        if getattr(self, "timestamps_asr_model", None) is not None:
+            steps.report_joined(results)
+        return results
+
+    def _transcribe_alone(self, recording: Any, biaser: Biaser, *args: Any, **kwargs: Any) -> Any:
+        with self.attachment.holding([biaser]):
+            return self.transcribe([recording], *args, **kwargs)[0]
 
     def conformer_stream_step(
         self, *args: Any, phrases: Phrases = None, phrases_per_audio: Sequence[Phrases] | None = None, **kwargs: Any
     ) -> tuple[Any, ...]:
+        given = inspect.signature(self.stock.conformer_stream_step).bind(*args, **kwargs).arguments
+        decoding, rows = current_decoding(self), len(given["processed_signal"])
         with self.attachment.call(phrases, phrases_per_audio) as call:
-            return streaming.step(self.stock.conformer_stream_step, current_decoding(self), call, args, kwargs)
+            biasers = call.biasers(rows)
+            if not any(biaser.phrases for biaser in biasers):
+                with self.attachment.holding(biasers[:1]):  # NeMo decodes a CTC model's rows one by one
+                    return self.stock.conformer_stream_step(**given)
+            check_strategy(decoding)
+            if isinstance(decoding, BiasedCTC):
+                return streaming.step_ctc(self.stock.conformer_stream_step, decoding, biasers, given)
+            # A transducer keeps its stream if it sees that there is one.
+            given["previous_hypotheses"] = given.get("previous_hypotheses") or [None] * rows
+            return self.stock.conformer_stream_step(**given)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """NeMo builds a new decoding for a new strategy, for timestamps and for a new vocabulary."""

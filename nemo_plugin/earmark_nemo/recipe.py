@@ -6,7 +6,8 @@ import lightning.pytorch as lightning
 from nemo.utils.exp_manager import exp_manager
 from omegaconf import OmegaConf, open_dict
 
-from earmark_nemo import attach
+from earmark.integration.discovery import find_backend
+from earmark_nemo.attaching import attach
 from earmark_nemo.backend import open_model
 
 
@@ -17,7 +18,7 @@ def train(config_path: str, overrides: Sequence[str] = ()) -> None:
     lightning.seed_everything(config.seed)
     trainer = lightning.Trainer(**config.trainer, logger=False, enable_checkpointing=False)
     exp_manager(trainer, config.exp_manager)
-    model = open_model(config.base_model)
+    model = open_model(find_backend(config.base_model)[1])
     model.set_trainer(trainer)
     with open_dict(model.cfg):
         model.cfg.biasing, model.cfg.base_model = {config.method.replace("-", "_"): config.adapter}, config.base_model

@@ -1,64 +1,129 @@
-"""Cache-aware streaming. For CTC, NeMo keeps only labels from chunk to chunk, and the spotter needs more."""
+"""Cache-aware streaming. earmark's state travels on the labels or hypotheses that a caller hands back."""
 
-import inspect
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from nemo.collections.asr.parts.utils.rnnt_utils import Hypothesis
 
-from earmark.search.attachment import Call, Job
-from earmark.search.biaser import Biaser
-from earmark.search.spotter import Posteriors
-from earmark.search.streams import settled_tokens
-from earmark_nemo.decoding import BiasedCTC
+from earmark.errors import EarmarkError
+from earmark.search.biaser import Biaser, correct
+from earmark.search.correction.draft import Draft
+from earmark.search.correction.result import Correction
+from earmark.search.correction.streams import Settled
+from earmark.search.evidence.alignment import edit_path, path_tokens, token_spans
+from earmark.search.evidence.ctc import CtcEvidence
+from earmark_nemo import hypotheses
+from earmark_nemo.evidence import transducer_evidence
+from earmark_nemo.hypotheses import as_list
 
 
-class Stream(NamedTuple):
-    """It travels on the tensor of labels that the caller hands back with the next chunk."""
+class CtcStream(NamedTuple):
+    settled: Settled
+    drafted: np.ndarray  # the labels of the settled frames, with no list
+    edited: np.ndarray  # and with it
+    log_probs: np.ndarray  # of the frames after them, which NeMo does not keep
 
-    settled: torch.Tensor  # labels
-    log_probs: np.ndarray  # of the frames after them
+
+class TransducerStream(NamedTuple):
+    settled: Settled
+    projected: torch.Tensor  # (frames, hidden), from `first_frame` on
+    first_frame: int
 
 
-def step(stock_step: Callable[..., Any], decoding: Any, call: Call, args: Any, kwargs: Any) -> tuple[Any, ...]:
-    given = inspect.signature(stock_step).bind(*args, **kwargs).arguments
-    rows = len(given["processed_signal"])
-    if not any(biaser.phrases for biaser in call.peek(rows)):
-        if isinstance(decoding, BiasedCTC) and call.waiting:  # NeMo decodes the rows one by one, or not at all
-            call.take(rows)
-            with decoding.attachment.call([]):
-                return stock_step(**given)
-        return stock_step(**given)
-    if not isinstance(decoding, BiasedCTC):  # a transducer's verifier keeps its stream if it sees that there is one
-        return stock_step(**{**given, "previous_hypotheses": given.get("previous_hypotheses") or [None] * rows})
-    jobs: list[Job] = decoding.take_jobs(rows) or []
-    alone = {"previous_pred_out": None, "return_transcription": False, "return_log_probs": True}
-    _, _, *caches, log_probs, lengths = stock_step(**{**given, **alone})
-    earlier = given.get("previous_pred_out") or [None] * rows
-    labels = [
-        _extend(earlier[row], log_probs[row, : lengths[row]], job.biaser, decoding.blank_id)
-        for row, job in enumerate(jobs)
+def step_ctc(stock_step: Callable[..., Any], decoding: Any, biasers: list[Biaser], given: dict[str, Any]) -> Any:
+    """What `conformer_stream_step` returns."""
+    chunk_alone = {"previous_pred_out": None, "return_transcription": False, "return_log_probs": True}
+    _, _, *caches, log_probs, lengths = stock_step(**{**given, **chunk_alone})
+    chunks = [
+        row[:length] for row, length in zip(log_probs.detach().float().cpu().numpy(), lengths.tolist(), strict=True)
     ]
-    texts = None
-    if given.get("return_transcription", True):
-        decode = decoding.stock.ctc_decoder_predictions_tensor
-        texts = decoding.finish([decode(path[None], lengths.new_tensor([len(path)]))[0] for path in labels], jobs)
-    totals = lengths.new_tensor([len(path) for path in labels])
-    return labels, texts, *caches, *((log_probs, totals) if given.get("return_log_probs") else ())
+    earlier = given.get("previous_pred_out") or [None] * len(chunks)
+    streams = [_resume_ctc(labels, chunk, decoding.blank_id) for labels, chunk in zip(earlier, chunks, strict=True)]
+    evidence = CtcEvidence(lambda: [stream.log_probs for stream in streams], decoding.blank_id)
+    tails = correct([evidence.greedy_draft(biasers[0].vocabulary, row) for row in range(len(streams))], biasers)
+
+    labels, results = [], []
+    for stream, tail in zip(streams, tails, strict=True):
+        whole, path, following = _extend_ctc(decoding, stream, tail)
+        labels.append(torch.from_numpy(path).to(log_probs.device))
+        labels[-1].stream = following  # type: ignore[attr-defined]
+        if given.get("return_transcription", True):
+            results += decoding.stock.ctc_decoder_predictions_tensor(labels[-1][None], lengths.new_tensor([len(path)]))
+            hypotheses.write(results[-1], whole.transcript())
+    extra = (log_probs, lengths.new_tensor([len(path) for path in labels])) if given.get("return_log_probs") else ()
+    return labels, results or None, *caches, *extra
 
 
-def _extend(earlier: torch.Tensor | None, chunk: torch.Tensor, biaser: Biaser, blank: int) -> torch.Tensor:
-    """The corrected labels of a whole stream so far."""
-    heard = chunk.detach().float().cpu().numpy()
-    begun = Stream(torch.empty(0, dtype=torch.long, device=chunk.device) if earlier is None else earlier, heard[:0])
-    settled, log_probs = getattr(earlier, "stream", begun)
-    log_probs = np.concatenate([log_probs, heard])
-    rewritten, _ = biaser.spot(log_probs, blank)
-    best = Posteriors(log_probs if rewritten is None else rewritten, biaser.vocabulary, blank)
-    ends = best.spans[:, 1]
-    count = settled_tokens(biaser, best.tokens, lambda token: (best.log_probs != log_probs)[ends[token - 1] - 1].any())
-    cut = ends[count - 1] if count else 0
-    labels = torch.cat([settled, torch.from_numpy(best.path).to(settled)])
-    labels.stream = Stream(labels[: len(settled) + cut].clone(), log_probs[cut:])  # type: ignore[attr-defined]
-    return labels
+def as_drafted(partial_hypotheses: list[Any] | None) -> list[Any] | None:
+    """The hypotheses as the search left them, which is where it must go on."""
+    return partial_hypotheses and [getattr(hypothesis, "drafted", hypothesis) for hypothesis in partial_hypotheses]
+
+
+def resume(drafted: Sequence[Hypothesis | None], chunks: Sequence[torch.Tensor]) -> list[TransducerStream]:
+    """Each row's stream with its new frames. It must come before the search, which updates hypotheses in place."""
+    streams = []
+    for hypothesis, chunk in zip(drafted, chunks, strict=True):
+        heard = int(getattr(getattr(hypothesis, "dec_state", None), "decoded_length", 0))
+        stream = vars(hypothesis).pop("stream", None) if hypothesis else None
+        if stream is None or stream.first_frame + len(stream.projected) != heard:
+            # Chunks that were decoded without a list are gone, and their tokens stay as they are.
+            edits = stream.settled.edits if stream else ()
+            stream = TransducerStream(Settled(len(hypothesis.y_sequence) if hypothesis else 0, edits), chunk[:0], heard)
+        streams.append(stream._replace(projected=torch.cat([stream.projected, chunk])))
+    return streams
+
+
+def correct_transducer(
+    decoding: Any, streams: Sequence[TransducerStream], results: Sequence[Hypothesis], biasers: Sequence[Biaser]
+) -> list[dict[int, Correction]]:
+    """The correction of each whole stream so far. Each result also gets what the next chunk will need."""
+    if not all(hasattr(getattr(result, "dec_state", None), "decoded_length") for result in results):
+        raise EarmarkError("cannot bias a stream in this decoding strategy: use greedy_batch")
+    frames: dict[tuple[int, ...], list[int]] = {}
+    evidence, drafts = [transducer_evidence(decoding, [stream.projected for stream in streams], frames)], []
+    for row, (stream, result) in enumerate(zip(streams, results, strict=True)):
+        tokens, times = (as_list(values)[stream.settled.tokens :] for values in (result.y_sequence, result.timestamp))
+        frames[(row, *tokens)] = [time - stream.first_frame for time in times]
+        drafts.append(Draft.of(tokens, biasers[row].vocabulary, evidence, row))
+
+    corrections = []
+    for stream, result, tail in zip(streams, results, correct(drafts, biasers), strict=True):
+        whole, settled = stream.settled.extend(decoding.draft(as_list(result.y_sequence)), tail)
+        first_frame = stream.first_frame
+        if settled.tokens > stream.settled.tokens:
+            first_frame = min(int(result.timestamp[settled.tokens - 1]), first_frame + len(stream.projected))
+        drafted = copy.copy(result)
+        drafted.stream = TransducerStream(settled, stream.projected[first_frame - stream.first_frame :], first_frame)
+        result.drafted = drafted
+        corrections.append({0: whole})
+    return corrections
+
+
+def _resume_ctc(labels: torch.Tensor | None, chunk: np.ndarray, blank: int) -> CtcStream:
+    if (stream := getattr(labels, "stream", None)) is not None:
+        return stream._replace(log_probs=np.concatenate([stream.log_probs, chunk]))
+    earlier = np.empty(0, np.int64) if labels is None else labels.cpu().numpy()  # decoded without a list
+    still_held = (chunk.argmax(1) == earlier[-1]).cumprod().sum() if len(earlier) else 0  # the last label's frames
+    earlier = np.concatenate([earlier, chunk[:still_held].argmax(1)])
+    return CtcStream(Settled(len(path_tokens(earlier, blank))), earlier, earlier, chunk[still_held:])
+
+
+def _extend_ctc(decoding: Any, stream: CtcStream, tail: Correction) -> tuple[Correction, np.ndarray, CtcStream]:
+    """The correction of the whole stream so far, its edited labels, and the stream that goes on from here."""
+    blank, drafted = decoding.blank_id, stream.log_probs.argmax(1)
+    tokens = [*path_tokens(stream.drafted, blank), *tail.draft.tokens]
+    whole, settled = stream.settled.extend(decoding.draft(tokens), tail)
+    newly_settled = settled.tokens - stream.settled.tokens
+    cut = token_spans(drafted, blank)[newly_settled - 1, 1] if newly_settled else 0
+    before = [edit for edit in tail.edits if edit.old_tokens.stop <= newly_settled]
+    after = [edit.shifted(0, -newly_settled) for edit in tail.edits[len(before) :]]
+    edited = np.concatenate([stream.edited, edit_path(stream.log_probs[:cut], drafted[:cut], blank, before)])
+    path = np.concatenate([edited, edit_path(stream.log_probs[cut:], drafted[cut:], blank, after)])
+    return (
+        whole,
+        path,
+        CtcStream(settled, np.concatenate([stream.drafted, drafted[:cut]]), edited, stream.log_probs[cut:]),
+    )

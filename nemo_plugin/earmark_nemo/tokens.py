@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from earmark.search.verifier import Tokenize
-from earmark.search.vocabulary import Vocabulary
+from earmark.search.correction.draft import Draft
+from earmark.search.evidence.decoder import Tokenize
+from earmark.search.lexicon.vocabulary import Vocabulary
 
 BLANK = "<blank>"
 
@@ -25,11 +26,13 @@ def is_attention(decoding: Any) -> bool:
     return hasattr(decoding, "transformer_decoder")
 
 
-def tokenizer_of(decoding: Any, vocabulary: Vocabulary, written: list[int]) -> Tokenize:
-    """Tokenizes as the model was trained to. Of several languages' tokenizers, it uses that of the `written` tokens."""
+def tokenizer_of(decoding: Any) -> Tokenize | None:
+    """None for a model of characters. Of several languages' tokenizers, it uses that of a draft's own tokens."""
     tokenizer = getattr(decoding, "tokenizer", None)
-    if tokenizer is None:
-        return vocabulary.spell
-    ordinary = [token for token in written if not vocabulary.special[token]]
-    language = [tokenizer.ids_to_lang(ordinary)] if hasattr(tokenizer, "ids_to_lang") and ordinary else []
-    return vocabulary.checked(lambda text: tokenizer.text_to_ids(text, *language))
+
+    def tokenize(draft: Draft, text: str) -> list[int]:
+        is_aggregate = hasattr(tokenizer, "ids_to_lang") and draft.ordinary_tokens
+        language = [decoding.tokenizer.ids_to_lang(draft.ordinary_tokens)] if is_aggregate else []
+        return decoding.tokenizer.text_to_ids(text, *language)
+
+    return None if tokenizer is None else tokenize

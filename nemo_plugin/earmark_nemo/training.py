@@ -12,7 +12,7 @@ from torch.nn import functional
 from earmark.adapters.sampling import ListSampler
 from earmark.errors import EarmarkError
 from earmark.evaluation.metrics import Tally, tally
-from earmark.manifest import read_manifest
+from earmark.io.manifest import read_manifest
 from earmark_nemo.model import SUBMODULE, BiasedModel
 
 

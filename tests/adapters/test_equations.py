@@ -13,9 +13,9 @@ from earmark.adapters.files import Adapter, Description, fingerprint, save_adapt
 from earmark.adapters.lookahead import gate, lookahead_loss
 from earmark.adapters.phrase_encoder import PhraseEncoder
 from earmark.adapters.sampling import ListSampler, find_entries
-from earmark.search.index import Index
-from earmark.search.rewards import Rewards
-from earmark.search.vocabulary import Vocabulary
+from earmark.search.fusion.graph import ContextGraph
+from earmark.search.lexicon.index import Index
+from earmark.search.lexicon.vocabulary import Vocabulary
 
 SIZE, VOCAB, LISTED = 8, 20, [[3, 4, 5], [7], [9, 2]]
 SHAPE = {"d_model": 12, "encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 8}
@@ -91,10 +91,10 @@ def test_the_lookahead_loss_is_on_the_token_after_next():
 def test_the_gate_pays_3_only_where_the_predictions_continue_a_phrase(written, ahead, rewarded):
     tokens = ["▁Bu", "▁Bon", "lan", "ham", "ri", "ton", "x", "▁Oslo"]
     index = Index.of(PhraseList(["Bulan", "Bonham", "Buriton", "Oslo"]), "en")
-    rewards = Rewards([index], Vocabulary(tokens), Options(reward="flat", refund=False))
-    state = rewards.start
+    rewards = ContextGraph([index], Vocabulary(tokens), Options(reward="flat", refund=False))
+    state = rewards.roots
     for token in map(tokens.index, written):
-        state = rewards.follow(state, rewards.arcs(state)[:, token], torch.tensor([token]))
+        state = rewards.step(state, rewards.arcs(state)[:, token], torch.tensor([token]))
     predicted, arcs = torch.tensor([[[*map(tokens.index, step)] for step in ahead]]), rewards.arcs(state)
     scores = gate(rewards, state, arcs, rewards.scores(state, arcs), predicted)[0]
     assert scores.tolist() == [3 * (token in rewarded) for token in tokens]

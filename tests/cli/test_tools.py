@@ -41,7 +41,7 @@ def test_explain_names_remedies_that_work(earmark_cli, recognizer, name):
     output = earmark_cli(
         "explain", EXAMPLES / "call.flac", "--model", name, "--phrases", "terms.txt", "--expect", "plaits"
     )[1]
-    assert re.search(r"4\.\d\d s .*Kubernetes.*confidence", output)
+    assert re.search(r"4\.\d\d s .*Kubernetes", output)
     assert re.search(
         r'Plaits came closest at \d\.\d\d s, where the model heard "(?i:please|flies)[^"]*", and lost by \d', output
     )
@@ -50,6 +50,25 @@ def test_explain_names_remedies_that_work(earmark_cli, recognizer, name):
         "Plaits"
         in recognizer(name).transcribe(EXAMPLES / "call.flac", [{"phrase": "Plaits", "sounds_like": [heard]}]).text
     )
+
+
+@pytest.mark.parametrize(
+    ("listed", "arguments", "line"),
+    [
+        ("Grafana", [], r'0\.\d+ s  "gravana" -> Grafana  \(confidence 0\.\d+\)'),
+        ("Gravana", [], r'"gravana" -> Gravana  \(respelled\)'),
+        ("dashboards", [], "dashboards, right without the list"),
+        ("Grafana\nGrafanna", ["--expect", "Grafanna"], 'heard "gravana", and lost to Grafana.'),
+        ("Gravana\nGrovanna", ["--expect", "Grovanna"], 'heard "gravana", and lost (to Gravana|by \\d)'),
+        ("Schmitzkowicz", ["--expect", "Schmitzkowicz"], "which sounds too unlike it."),
+        ("The", ["--expect", "The"], 'heard "the", which is an everyday word'),
+        ("東京", ["--expect", "東京"], "the model has no letters for it."),
+        ("Grafana", ["--expect", "Grafana", "--strength", "0"], "the strength is 0."),
+    ],
+)
+def test_explain_shows_each_change_and_the_one_reason_for_a_miss(earmark_cli, model, listed, arguments, line):
+    Path("terms.txt").write_text(listed, "utf-8")
+    assert re.search(line, earmark_cli("explain", "a.wav", "--model", model, "--phrases", "terms.txt", *arguments)[1])
 
 
 def test_explain_finds_the_weight_that_wins(earmark_cli, model):

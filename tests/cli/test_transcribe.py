@@ -47,7 +47,12 @@ def test_a_manifests_rows_keep_their_fields_and_add_their_lists(transcribe):
     assert transcribe("--manifest", "data/in.jsonl", "--output", "out.jsonl") == (0, "", "")
     written = read_rows("out.jsonl")
     assert [row.pop("pred_text") for row in written] == ["the Grafana dashboards", WRONG[1], "to K8s"]
+    assert [[match["span"] for match in row["matches"]] for row in written] == [[[4, 11]], [], [[3, 6]]]
     assert [[match["replaced"] for match in row.pop("matches")] for row in written] == [["gravana"], [], ["cubernetes"]]
+    assert [row.pop("draft_text") for row in written] == [*WRONG, WRONG[1]]
+    words, *_ = [row.pop("words") for row in written]
+    assert [word["text"] for word in words] == ["the", "Grafana", "dashboards"]
+    assert 0 <= words[0]["start"] < words[1]["end"] <= words[2]["end"] < 1.5
     assert written == rows
     assert not Path("out.jsonl.partial").exists()
 

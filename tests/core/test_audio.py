@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from earmark import EarmarkError, Transcript
 from earmark.audio import cut_at_pauses, read_audio, write_audio
-from earmark.subtitles import to_srt, to_vtt
+from earmark.io.subtitles import to_srt, to_vtt
 from earmark.transcript import TimedWord
 
 
@@ -24,6 +24,21 @@ def test_any_format_and_rate_reads_as_the_same_tone(tmp_path, suffix, rate):
     samples = read_audio(tmp_path / f"a.{suffix}")
     assert len(samples) == pytest.approx(16000, abs=1200)
     assert np.abs(np.fft.rfft(samples, 16000)).argmax() == 440
+
+
+@pytest.mark.parametrize(
+    ("suffix", "rate"),
+    [("wav", 8000), ("flac", 44100), ("mp3", 22050), ("opus", 48000), ("m4a", 32000), ("aac", 44100)],
+)
+def test_an_offset_gives_that_part_of_the_whole(tmp_path, suffix, rate):
+    path, seconds = tmp_path / f"a.{suffix}", np.arange(12 * rate) / rate
+    write_audio(path, 0.5 * np.sin(2 * np.pi * (200 + 60 * seconds) * seconds), rate)
+    whole = read_audio(path)
+    for offset in (0.5, 2.0, 7.31, 11.5):
+        start = round(offset * 16000)
+        assert np.allclose(read_audio(path, offset=offset, duration=1), whole[start : start + 16000], atol=0.02)
+    with pytest.raises(EarmarkError, match=r"past its end, at 12\."):
+        read_audio(path, offset=20)
 
 
 def test_a_voice_in_one_channel_is_heard(tmp_path):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from earmark import EarmarkError
-from earmark.datasets import read_dataset
+from earmark.io.datasets import read_dataset
 
 
 def read(tmp_path, files, path="."):

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earmark.phrases.sounds import GAP_COSTS, SWAP_COSTS
-from earmark.search import alignment, judge, lattice, soundalike, transducer
-from earmark.search.trie import NONE, ROOT, build_trie, pack, step
+from earmark.search.correction import selection, soundalike
+from earmark.search.evidence import alignment, lattice, transducer
+from earmark.search.lexicon.trie import NONE, ROOT, build_trie, pack, step
 
 seeds = st.integers(0, 2**32 - 1)
 keys = st.lists(st.text("abc", min_size=1, max_size=4).map(str.encode), min_size=1, max_size=12)
@@ -125,7 +126,7 @@ def test_best_set_beats_every_set_without_overlap(spans):
     best = max(
         total(chosen) for size in range(len(spans) + 1) for chosen in itertools.combinations(range(len(spans)), size)
     )
-    assert total(judge.best_set(first, stop, gain.astype(float))) == best
+    assert total(selection.best_set(first, stop, gain.astype(float))) == best
 
 
 @given(seeds, st.lists(st.integers(0, 1), max_size=4))

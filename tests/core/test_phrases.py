@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earmark import EarmarkError, Options, Phrase, PhraseList
-from earmark.block import read_block, write_block
+from earmark.integration.block import read_block, write_block
 from earmark.phrases import phrase_list
 from earmark.phrases.files import FORMATS
 from earmark.phrases.files.records import to_entries

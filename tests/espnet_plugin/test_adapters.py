@@ -15,7 +15,7 @@ from conftest import TESTS, WHISPER, write_rows
 from earmark import EarmarkError
 from earmark.audio import write_audio
 from earmark_espnet.adapters import DECODERS, LookaheadScorer
-from earmark_espnet.adapters.base import Lesson
+from earmark_espnet.adapters.base import Batch
 from earmark_espnet.recipe.prepare import restyle
 from earmark_espnet.whisper import WhisperSpeech2Text
 from toys import CLIPS, NAMES, RIGHT
@@ -49,13 +49,11 @@ def overfit(whisper, variant, settings, folder, steps=30):
     torch.manual_seed(0)
     decoder, tokenizer = DECODERS[variant.split()[0]].around(whisper.asr_model.decoder, settings), whisper.tokenizer
     first, name, other = map(tuple, tokenizer.texts2ids(["to", "Zorblax", "Oslo"]))
-    lesson = Lesson(
-        [[*tokenizer.prompt("en"), *first, *name, decoder.eos]], 2, [other, name], [[(3, 3 + len(name), 1)]]
-    )
+    batch = Batch([[*tokenizer.prompt("en"), *first, *name, decoder.eos]], 2, [other, name], [[(3, 3 + len(name), 1)]])
     optimizer = torch.optim.Adam(decoder.trained().values(), 0.01 if " " in variant else 0.003)
     for _ in range(steps):
         optimizer.zero_grad()
-        decoder.loss(whisper.encoded, lesson).backward()
+        decoder.loss(whisper.encoded, batch).backward()
         optimizer.step()
     decoder.save(folder)
     return decoder
@@ -102,8 +100,8 @@ def test_an_offset_cannot_make_an_entry_loop(whisper, tmp_path):
 )
 def test_rewards_take_the_place_of_an_offset(whisper, tmp_path, variant, offset):
     overfit(whisper, variant, {**VARIANTS[variant], offset: 50}, tmp_path, 0)
-    for strength, forced in [(0, True), (1, False)]:
-        text = earmark_espnet.attach(whisper, ["Zorblax"], adapter=tmp_path, strength=strength)(CLIPS[1])[0][0]
+    for verify, forced in [(True, True), (False, False)]:
+        text = earmark_espnet.attach(whisper, ["Zorblax"], adapter=tmp_path, verify=verify)(CLIPS[1])[0][0]
         assert ("Zor" in text) == forced
 
 

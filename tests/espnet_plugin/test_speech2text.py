@@ -35,6 +35,38 @@ def test_a_search_that_cannot_be_biased_is_an_error(toy):
         earmark_espnet.attach(Espnet(toy, "attention", time_sync=True).model, NAMES)
 
 
+def test_a_hook_that_is_gone_is_named(toy, monkeypatch):
+    speech2text = Espnet(toy, "attention").model
+    monkeypatch.delattr(type(speech2text), "_batch_decode_padded")
+    with pytest.raises(EarmarkError, match=r"espnet \d+ has no Speech2Text._batch_decode_padded"):
+        earmark_espnet.attach(speech2text, NAMES)
+
+
+def test_each_row_keeps_its_list_when_a_batch_runs_out_of_memory(toy):
+    system = Espnet(toy, "attention", beam_size=4)
+    encode, sizes = system.model.asr_model.encode, []
+
+    def encode_two_at_most(speech, speech_lengths):
+        sizes.append(len(speech))
+        if len(speech) > 2:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return encode(speech, speech_lengths)
+
+    system.model.asr_model.encode = encode_two_at_most
+    system.attach()
+    spellings = ["KUBERNETES", "GRAFANA", "Kübernetes", "Grafána"]
+    texts = system.texts([CLIPS[1], CLIPS[0]] * 2, phrases_per_audio=[[name] for name in spellings])
+    assert sizes == [4, 2, 2]
+    assert [text.split()[1] for text in texts] == spellings
+
+
+def test_shallow_fusion_takes_the_place_of_correction(toy):
+    system = Espnet(toy, "attention", beam_size=4, ctc_weight=0.0)
+    system.attach(NAMES, verify=False)
+    (transcript,) = system.transcripts(CLIPS[1:])
+    assert (transcript.text, transcript.draft) == ("to Kubernetes", "to kubernetes")
+
+
 def test_tokens_and_an_n_best_list_agree_with_the_text(toy):
     speech2text = earmark_espnet.attach(
         Espnet(toy, "transducer", beam_size=3, nbest=3, transducer_conf={"nbest": 3}).model, NAMES

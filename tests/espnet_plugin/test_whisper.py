@@ -8,6 +8,7 @@ from conftest import WHISPER
 from earmark import EarmarkError
 from earmark.audio import read_audio
 from earmark.corpus.speech import Voice
+from earmark.search.evidence.attention import Continuation
 from earmark_espnet.whisper import WhisperSpeech2Text
 from toys import CLIPS, EXAMPLES
 
@@ -39,7 +40,8 @@ def test_merged_sequences_score_as_they_do_alone(whisper):
         alone = [
             decoder(encoded, frames, torch.tensor([tokens[:-1]]), None)[0][0].log_softmax(-1) for tokens in sequences
         ]
-        merged = decoder.score_endings(decoder.hear(encoded), sequences, [3, 3, 2])
+        cuts = zip(map(tuple, sequences), [3, 3, 2], strict=True)
+        merged = decoder.teacher_force(decoder.project(encoded), [Continuation(0, own[:n], own[n:]) for own, n in cuts])
     expected = [
         scores[range(start - 1, len(tokens) - 1), tokens[start:]]
         for scores, tokens, start in zip(alone, sequences, [3, 3, 2], strict=True)

@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from earmark import Options, PhraseList
-from earmark.search import fst, rewards
-from earmark.search.index import Index
-from earmark.search.vocabulary import Vocabulary
+from earmark.search import fst
+from earmark.search.fusion import graph
+from earmark.search.lexicon.index import Index
+from earmark.search.lexicon.vocabulary import Vocabulary
 
 k2 = pytest.importorskip("k2")
 
@@ -18,23 +19,23 @@ PHRASES = ["xqz", "xqz zq", "qzzx", "zq"]
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_paths_score_through_a_ctc_topology_is_the_cores_reward(seed, monkeypatch):
-    monkeypatch.setattr(rewards, "DECAY", 1.0)
+    monkeypatch.setattr(graph, "DECAY", 1.0)
     draw, vocabulary = random.Random(seed), Vocabulary(TOKENS)
     tokens = vocabulary.spell(" ".join([draw.choice(PHRASES), *draw.choices([*PHRASES, "xq", "z,", "qzzxq"], k=3)]))
-    core = rewards.Rewards([Index.of(PhraseList(PHRASES), "en")], vocabulary, Options())
-    state, expected = core.start, 0.0
+    core = graph.ContextGraph([Index.of(PhraseList(PHRASES), "en")], vocabulary, Options())
+    state, expected = core.roots, 0.0
     for token in tokens:
         arcs = core.arcs(state)
         expected += core.scores(state, arcs)[0, token].item()
-        state = core.follow(state, arcs[:, token], torch.tensor([token]))
-    expected += core.final(state).item()
+        state = core.step(state, arcs[:, token], torch.tensor([token]))
+    expected += core.finalize(state).item()
 
     acceptor = fst.to_k2(PHRASES, TOKENS, blank=len(TOKENS) - 1)
-    graph = k2.arc_sort(k2.connect(k2.compose(k2.ctc_topo(len(TOKENS) - 1), acceptor)))
+    topology = k2.arc_sort(k2.connect(k2.compose(k2.ctc_topo(len(TOKENS) - 1), acceptor)))
     labels = [label for token in tokens for label in [token + 1] * draw.randint(1, 2) + [0]]
     frames = torch.nn.functional.one_hot(torch.tensor([labels]), len(TOKENS)).float().log().clamp(min=-1e3)
     lattice = k2.intersect_dense(
-        k2.create_fsa_vec([graph]), k2.DenseFsaVec(frames, torch.tensor([[0, 0, len(labels)]]).int()), 50
+        k2.create_fsa_vec([topology]), k2.DenseFsaVec(frames, torch.tensor([[0, 0, len(labels)]]).int()), 50
     )
     assert expected > 0
     assert lattice.get_tot_scores(log_semiring=False, use_double_scores=True).item() == pytest.approx(

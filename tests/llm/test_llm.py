@@ -3,21 +3,18 @@ import torch
 from transformers import AutoProcessor, WhisperForConditionalGeneration
 
 import earmark
-from conftest import WHISPER
+from conftest import WHISPER, undo
 from earmark.audio import read_audio
 from earmark.llm import BiasingLogitsProcessor, backend
-from earmark.phrases.prompt import is_echo
-from toys import CLIPS, EXAMPLES, llm_toys
+from earmark.llm.forcing import repeatable, teacher_force
+from earmark.search.evidence.attention import Continuation
+from earmark.search.first_pass import Attempt, unless_misled
+from toys import CLIPS, EXAMPLES
 
 
 @pytest.fixture(scope="module")
-def load(tmp_path_factory):
-    def load(family, **options):
-        torch.manual_seed(0)
-        getattr(llm_toys, family)(folder := tmp_path_factory.mktemp(family))
-        return earmark.load(folder, beam=2, **options)
-
-    return load
+def load(toy):
+    return lambda family, beam=2, **options: earmark.load(toy(f"llm/{family}"), beam=beam, **options)
 
 
 def prompts_of(recognizer, monkeypatch):
@@ -44,10 +41,36 @@ def test_the_prompt_has_the_context_and_the_sorted_list_as_plain_text(load, fami
         recognizer.transcribe(CLIPS[1], [f"name{i}" for i in range(300)])
 
 
-def test_the_reward_reaches_a_speech_llm(load):
-    recognizer = load("qwen3_asr", prompt=False)
-    assert "Zyx" not in recognizer.transcribe(CLIPS[1]).text
-    assert "Zyx" in recognizer.transcribe(CLIPS[1], ["Zyx"]).text  # random weights hold no opinion against it
+@pytest.mark.parametrize("family", ["qwen3_asr", "vibevoice", "qwen3_omni"])
+def test_teacher_forcing_with_a_cache_scores_as_a_whole_pass_does(load, family):
+    family = load(family).backend.family
+    inputs = family.request(CLIPS[1], "", None)
+    request, answer = tuple(inputs["input_ids"][0].tolist()), (40, 41, 42, 43)
+    asked = [
+        Continuation(0, request + answer[:n], tokens)
+        for n, tokens in [(0, (7, 8)), (4, (9,)), (2, (5, 6, 7)), (2, (9, 9))]
+    ]
+    for (_, prefix, tokens), scores in zip(asked, teacher_force(family.model, inputs, asked), strict=True):
+        whole = torch.tensor([prefix + tokens])
+        with repeatable(), torch.no_grad():
+            logits = family.model(**{**inputs, "input_ids": whole, "attention_mask": torch.ones_like(whole)}).logits
+        expected = logits[0, len(prefix) - 1 : -1].log_softmax(-1)[range(len(tokens)), tokens]
+        torch.testing.assert_close(scores, expected, atol=1e-3, rtol=0)
+
+
+def test_a_greedy_answer_without_a_prompt_is_corrected_and_its_header_is_not(load):
+    transcript = load("qwen3_asr", beam=1, prompt=False).transcribe(CLIPS[1], ["Kubernetes", "Englisch", "Languedoc"])
+    assert (transcript.text, transcript.draft) == ("To Kubernetes.", "To Cubernetes.")
+
+
+def test_a_prompted_answer_is_the_draft(load):
+    transcript = load("qwen3_asr").transcribe(CLIPS[1], ["Kubernetes"])
+    assert undo(transcript) == transcript.draft != ""
+
+
+def test_shallow_fusion_reaches_a_speech_llm(load):
+    transcript = load("qwen3_asr", prompt=False, verify=False, strength=0.3).transcribe(CLIPS[1], ["Kubernetes"])
+    assert transcript.text == transcript.draft == "To Kubernetes."
 
 
 def test_a_long_list_reaches_the_prompt_through_a_shortlist(load, toy, monkeypatch):
@@ -66,20 +89,30 @@ def test_the_filter_asks_in_batches_and_keeps_what_gets_a_yes(load, monkeypatch)
 
     def answer(_, __, logits):
         says_yes = torch.tensor(['"namename' in question for question in tokenizer.batch_decode(asked[-1])])
-        logits[:, -1, tokenizer.encode("y")[0]] += 20 * says_yes
-        logits[:, -1, tokenizer.encode("N")[0]] += 10
+        logits[:, -1, tokenizer.encode("y")[0]] += 200 * says_yes
+        logits[:, -1, tokenizer.encode("N")[0]] += 100
 
     recognizer.backend.family.model.lm_head.register_forward_hook(answer)
     assert recognizer.shortlist(CLIPS[1], names).texts == names[2::3]
     assert [len(batch) for batch in asked] == [16, 10]
 
 
-def test_an_echo_is_asked_again_without_the_prompt(load, monkeypatch):
-    recognizer = load("qwen3_asr")
-    monkeypatch.setattr(recognizer.backend, "_generate", lambda samples, prompt, biaser: prompt or "to lima")
-    assert recognizer.transcribe(CLIPS[1], ["Oslo", "Lima"]).text == "to Lima"
-    assert is_echo("Here: a, b, c, d, e, f.", "a, b, c, d, e, f, g")
-    assert not is_echo("From Oslo to Lima.", "Lima, Oslo")
+@pytest.mark.parametrize(
+    ("prompted", "plain", "is_kept"),
+    [
+        ("Okonkwo.", "A conco.", True),
+        ("Oslo", "also", True),
+        ("From Oslo to Lima.", "", True),
+        ("Oslo", "", False),
+        ("Oslo", "Thank you very much for coming.", False),
+        ("Lima, Okonkwo, Oslo", "to lima", False),
+        ("Here: Bern, Kyiv, Lima, Okonkwo, Oslo, Riga.", "Hello there.", False),
+    ],
+)
+def test_an_echo_of_the_prompt_gives_way_to_the_plain_answer_but_a_spoken_name_does_not(load, prompted, plain, is_kept):
+    biaser, prompt = load("qwen3_asr").backend.attachment.biaser(), "Bern, Kyiv, Lima, Okonkwo, Oslo, Riga"
+    (chosen,) = unless_misled([Attempt(None, prompted)], lambda: [Attempt(None, plain)], biaser, prompt)
+    assert chosen.text == (prompted if is_kept else plain)
 
 
 def test_the_processor_biases_anyones_generate_call_again_and_again():
@@ -91,4 +124,5 @@ def test_the_processor_biases_anyones_generate_call_again_and_again():
         for given in ([], [biasing], [biasing])
     )
     assert first == second
-    assert len(biasing.biaser.respell(first).matches) > len(biasing.biaser.respell(plain).matches)
+    listed = biasing.biaser.phrases.texts
+    assert sum(phrase in first for phrase in listed) > sum(phrase in plain for phrase in listed)

@@ -1,14 +1,16 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from nemo.collections.asr.models import ASRModel
+from nemo.collections.asr.models.aed_multitask_models import MultiTaskTranscriptionConfig
 from omegaconf import OmegaConf, open_dict
 
 import earmark_nemo
-from conftest import WAV2VEC2
+from conftest import WAV2VEC2, undo
 from earmark import EarmarkError, Phrase
 from earmark.audio import read_audio, write_audio
 from systems import BEAM, Nemo, NemoStream
@@ -121,12 +123,55 @@ def test_a_calls_list_adds_to_the_attached_one_and_counts_are_checked(toy):
 
 @pytest.mark.parametrize("name", ["ctc_characters", "hybrid"])
 def test_a_stream_settles_and_keeps_its_corrections(toy, name, monkeypatch):
-    monkeypatch.setattr("earmark.search.streams.EXTRA_WORDS", -1)  # so that the clip's three words are enough to settle
+    monkeypatch.setattr("earmark.search.correction.streams.longest_run", lambda _: 0)  # so that three words settle
     system = NemoStream(toy, name)
     earmark_nemo.attach(system.model)
-    texts = [text for (text,) in system.partial_texts(CLIPS[:1], phrases=NAMES)]
-    assert len(texts) > 5
-    assert texts[-1].startswith("the Grafana dashboard")
+    steps = [result for (result,) in system.partial_results(CLIPS[:1], phrases=NAMES)]
+    assert len(steps) > 5
+    assert steps[-1].text.startswith("the Grafana dashboard")
+    assert [match.replaced for match in steps[-1].matches] == ["gravana"]
+    earmark_nemo.detach(system.model)
+    assert [undo(step) for step in steps] == [result.text for (result,) in system.partial_results(CLIPS[:1])]
+
+
+@pytest.mark.parametrize("timestamps", [False, True])
+def test_canary_reports_its_edits_after_it_has_joined_a_recordings_chunks(toy, tmp_path, timestamps):
+    model, paths = Nemo(toy, "canary").model, [str(tmp_path / f"{name}.wav") for name in "ab"]
+    object.__setattr__(model, "timestamps_asr_model", Nemo(toy, "ctc_cased").model)
+    for path, clip in zip(paths, CLIPS, strict=True):
+        write_audio(Path(path), clip, 16000)
+
+    def transcribe(**lists):
+        config = MultiTaskTranscriptionConfig(batch_size=1, verbose=False)
+        return model.transcribe(paths, timestamps=timestamps, override_config=config, **lists)
+
+    plain = [result.text for result in transcribe()]
+    earmark_nemo.attach(model)
+    for lists in ({"phrases": NAMES}, {"phrases_per_audio": [NAMES[:1], NAMES[1:]]}):
+        results = transcribe(**lists)
+        assert [[match.phrase for match in result.matches] for result in results] == [NAMES[:1], NAMES[1:]]
+        assert [undo(result) for result in results] == [result.draft for result in results] == plain
+
+
+def test_a_ctc_models_confidence_agrees_with_the_text(toy):
+    system = Nemo(toy, "ctc_cased")
+    earmark_nemo.attach(system.model, [TWO_WORDS])
+    confidence = dict.fromkeys(
+        ["preserve_frame_confidence", "preserve_token_confidence", "preserve_word_confidence"], True
+    )
+    system.change(compute_timestamps=True, confidence_cfg=confidence)
+    (result,) = system.model.transcribe(CLIPS[:1], return_hypotheses=True)
+    assert result.text == "The Gra Fana Inc Dashboards."
+    assert (len(result.word_confidence), len(result.token_confidence)) == (5, len(result.timestamp["char"]))
+
+
+def test_a_hook_that_is_gone_is_named(toy, monkeypatch):
+    model = Nemo(toy, "hybrid").model
+    monkeypatch.delattr(type(model.joint), "joint_after_projection")
+    for base in type(model.joint).__mro__[1:]:
+        monkeypatch.delattr(base, "joint_after_projection", raising=False)
+    with pytest.raises(EarmarkError, match=r"nemo_toolkit \d.*joint_after_projection"):
+        earmark_nemo.attach(model, NAMES)
 
 
 def test_a_block_is_read_saved_and_ignored_by_stock_nemo(toy, tmp_path):

@@ -1,8 +1,17 @@
-"""The speech LLMs' real model and processor classes at a tiny size, with random weights and ChatML templates."""
+"""The speech LLMs' real model and processor classes at a tiny size, with ChatML templates."""
 
+import json
+
+import torch
 import transformers as hf
 from tokenizers import pre_tokenizers
 
+from benchmarks import stock
+from earmark.llm.families import open_family
+from earmark.llm.forcing import repeatable
+from toys import lessons, padded
+
+STEPS, IGNORED = 200, -100
 TEXT = {
     "hidden_size": 32,
     "intermediate_size": 32,
@@ -28,12 +37,37 @@ def _tokenizer():
     return tokenizer, {**TEXT, "vocab_size": len(tokenizer) + 7, "max_position_embeddings": 1000}
 
 
+def _train(folder, model, processor, answer):
+    """`answer` puts a transcript into the form that the family answers in."""
+    _save(folder / "untrained", model, processor)
+    family, tokenizer = open_family(str(folder / "untrained"), "cpu"), processor.tokenizer
+    waves, lengths, rows, texts = lessons(cased=True)
+    requests = [family.request(wave[:n].numpy(), "", None) for wave, n in zip(waves, lengths, strict=True)]
+    heard = [_embedded(family.model, request) for request in requests]
+    answers = [[*tokenizer.encode(answer(text)), tokenizer.eos_token_id] for text in texts]
+    embed = family.model.get_input_embeddings().requires_grad_(False)
+    family.model.get_decoder().norm.weight.data *= 20  # the output layer may be those small embeddings
+    inputs = [torch.cat([heard[row], embed(torch.tensor(own))]) for row, own in zip(rows, answers, strict=True)]
+    labels, _ = padded([[IGNORED] * len(heard[row]) + own for row, own in zip(rows, answers, strict=True)], IGNORED)
+    batch = {"inputs_embeds": torch.nn.utils.rnn.pad_sequence(inputs, batch_first=True), "labels": labels}
+    stock.optimize(family.model, lambda _: family.model(**batch).loss, range(STEPS), STEPS, 1e-2)
+    (model.thinker if hasattr(model, "thinker") else model).load_state_dict(family.model.state_dict())
+    _save(folder, model, processor)
+
+
+@torch.no_grad()
+@repeatable()
+def _embedded(model, request):
+    """What the random audio encoder makes of a clip. Only the language model learns."""
+    return model(**request, output_hidden_states=True).hidden_states[0][0]
+
+
 def _save(folder, model, processor):
     model.generation_config.update(
         eos_token_id=processor.tokenizer.eos_token_id, pad_token_id=processor.tokenizer.pad_token_id
     )
-    model.save_pretrained(folder)
     processor.save_pretrained(folder)
+    model.save_pretrained(folder)
 
 
 def qwen3_asr(folder):
@@ -43,20 +77,21 @@ def qwen3_asr(folder):
         audio_config={**AUDIO, "downsample_hidden_size": 4}, text_config={**text, "head_dim": 16}, **ids
     )
     processor = hf.Qwen3ASRProcessor(hf.Qwen3ASRFeatureExtractor(), tokenizer, TEMPLATE)
-    _save(folder, hf.Qwen3ASRForConditionalGeneration(config), processor)
+    _train(folder, hf.Qwen3ASRForConditionalGeneration(config), processor, "language English<asr_text>{}".format)
 
 
 def vibevoice(folder):
     tokenizer, text = _tokenizer()
-    small = {"hidden_size": 8, "num_filters": 1, "depths": [1] * 7}
+    small = {"hidden_size": 8, "num_filters": 1, "depths": [1] * 7, "initializer_range": 0.3}
     config = hf.VibeVoiceAsrConfig(
-        acoustic_tokenizer_encoder_config=small,
+        acoustic_tokenizer_encoder_config={**small, "vae_std": 0.01},
         semantic_tokenizer_encoder_config=dict(small),
         text_config=text,
         **{f"{name}_id": getattr(tokenizer, f"{name}_id") for name in MARKS},
     )
     processor = hf.VibeVoiceAsrProcessor(hf.VibeVoiceAcousticTokenizerFeatureExtractor(), tokenizer, TEMPLATE, **MARKS)
-    _save(folder, hf.VibeVoiceAsrForConditionalGeneration(config), processor)
+    model = hf.VibeVoiceAsrForConditionalGeneration(config)
+    _train(folder, model, processor, lambda text: json.dumps([{"Speaker": 0, "Content": text}]))
 
 
 def qwen3_omni(folder):
@@ -81,8 +116,5 @@ def qwen3_omni(folder):
         hf.Qwen3OmniMoeConfig(thinker_config=thinker, enable_audio_output=False)
     )
     features = hf.WhisperFeatureExtractor(feature_size=128)
-    _save(
-        folder,
-        model,
-        hf.Qwen3OmniMoeProcessor(hf.Qwen2VLImageProcessor(), hf.Qwen2VLVideoProcessor(), features, tokenizer, TEMPLATE),
-    )
+    sights = hf.Qwen2VLImageProcessor(), hf.Qwen2VLVideoProcessor()
+    _train(folder, model, hf.Qwen3OmniMoeProcessor(*sights, features, tokenizer, TEMPLATE), str)

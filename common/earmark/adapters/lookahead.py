@@ -11,8 +11,8 @@ from torch import nn
 from torch.nn import functional
 
 from earmark.adapters.context_attention import IGNORED
-from earmark.search.rewards import Rewards
-from earmark.search.trie import NONE
+from earmark.search.fusion.graph import ContextGraph
+from earmark.search.lexicon.trie import NONE
 
 
 class Lookahead(nn.Module):
@@ -34,7 +34,7 @@ def lookahead_loss(logits: Sequence[torch.Tensor], targets: torch.Tensor) -> tor
 
 
 def gate(
-    rewards: Rewards, states: torch.Tensor, arcs: torch.Tensor, scores: torch.Tensor, ahead: torch.Tensor
+    graph: ContextGraph, states: torch.Tensor, arcs: torch.Tensor, scores: torch.Tensor, ahead: torch.Tensor
 ) -> torch.Tensor:
     """Keep a token's reward only if it completes a phrase, or if the predicted later tokens continue one.
 
@@ -42,18 +42,18 @@ def gate(
     """
     rows, tokens = (scores > 0).nonzero().T
     reached, origins = (
-        rewards.follow(states[rows], arcs[rows, tokens], tokens),
+        graph.step(states[rows], arcs[rows, tokens], tokens),
         torch.arange(len(rows), device=rows.device),
     )
-    passed = rewards.is_complete(reached) | rewards.is_complete(states[rows]) & ~rewards.is_within(reached)
+    passed = graph.is_complete(reached) | graph.is_complete(states[rows]) & ~graph.is_within(reached)
     for predicted in ahead.unbind(1):
         options = predicted[rows[origins]]
-        continuing = rewards.own_arcs(reached, options)
+        continuing = graph.own_arcs(reached, options)
         paths, picks = (continuing != NONE).nonzero().T
         reached, origins = (
-            rewards.follow(reached[paths], continuing[paths, picks], options[paths, picks]),
+            graph.step(reached[paths], continuing[paths, picks], options[paths, picks]),
             origins[paths],
         )
-        passed[origins[rewards.is_complete(reached)]] = True
+        passed[origins[graph.is_complete(reached)]] = True
     passed[origins] = True
     return scores.index_put((rows[~passed], tokens[~passed]), scores.new_zeros(()))

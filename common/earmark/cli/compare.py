@@ -11,7 +11,7 @@ from typing import Any
 from earmark.cli.arguments import add_model, load_arguments
 from earmark.cli.messages import progress, tell
 from earmark.errors import EarmarkError
-from earmark.manifest import read_manifest
+from earmark.io.manifest import read_manifest
 from earmark.phrases import PhraseList
 
 

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from earmark.cli import compare, corpus, explain, export, phrases, score, shortlist, transcribe, tune
 from earmark.cli.messages import tell
 from earmark.errors import EarmarkError
-from earmark.quiet import quiet
+from earmark.integration.quiet import quiet
 
 # Each module has `add_arguments` and `run`. It imports what is slow inside `run`, so that --help is not.
 COMMANDS = [transcribe, score, phrases, explain, tune, shortlist, compare, corpus, export]

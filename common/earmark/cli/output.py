@@ -7,8 +7,8 @@ from typing import Any, TextIO
 
 from earmark.cli.messages import progress, tell
 from earmark.errors import EarmarkError
-from earmark.manifest import Row
-from earmark.storage import digest
+from earmark.io.manifest import Row
+from earmark.io.storage import digest
 
 
 def refuse_overwrite(output: Path | None, inputs: Iterable[Path]) -> None:

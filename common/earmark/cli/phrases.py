@@ -18,9 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from earmark.search.biaser import unspellable
-    from earmark.search.index import Index
-    from earmark.search.potentials import phrase_rewards
+    from earmark.search.fusion.potentials import phrase_rewards
+    from earmark.search.lexicon.index import Index
 
     phrases = PhraseList.from_file(arguments.file, arguments.phrase_format)
     attachment = load_model(arguments).backend.attachment if arguments.model else None
@@ -33,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     for form, owner in list(zip(index.forms, index.owners.tolist(), strict=True))[len(phrases) :]:
         entries[owner]["spoken_forms"] += [] if form in entries[owner]["sounds_like"] else [form]
     if attachment:
-        lost = set(unspellable(index, attachment.vocabulary))
+        lost = set(index.unspellable(attachment.vocabulary))
         entries = [{**entry, "spellable": entry["phrase"] not in lost} for entry in entries]
         if lost:
             tell(f"{arguments.model} cannot spell {len(lost)} of {len(entries)} phrases: give them a sounds_like")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from earmark.cli.arguments import add_phrases, read_phrases
-from earmark.manifest import read_manifest
+from earmark.io.manifest import read_manifest
 
 NAMES = {"wer": "WER", "uwer": "U-WER", "bwer": "B-WER", "kmr": "KMR", "cer": "CER"}
 MAX_LISTED = 30  # phrases of each kind; --json has them all

@@ -8,7 +8,7 @@ from earmark.cli.arguments import add_model, add_phrases, load_arguments, load_m
 from earmark.cli.messages import tell
 from earmark.cli.output import write_rows
 from earmark.cli.transcribe import read_rows
-from earmark.manifest import Row
+from earmark.io.manifest import Row
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

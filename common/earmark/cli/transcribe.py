@@ -8,10 +8,11 @@ from pathlib import Path
 from earmark.cli.arguments import add_model, add_phrases, load_arguments, load_model, read_phrases
 from earmark.cli.output import refuse_overwrite, write_rows
 from earmark.errors import EarmarkError
-from earmark.manifest import Row, read_manifest
-from earmark.subtitles import to_srt, to_vtt
+from earmark.io.manifest import Row, read_manifest
+from earmark.io.subtitles import to_srt, to_vtt
 
 FORMATS = {".txt": "text", ".jsonl": "jsonl", ".json": "jsonl", ".srt": "srt", ".vtt": "vtt"}
+ROW_VERSION = 2  # of an output row, so that a resumed run does not take up rows that lack some of its fields
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,12 +37,14 @@ def run(arguments: argparse.Namespace) -> int:
     def transcribe(row: Row) -> str:
         transcript = recognizer.transcribe(row.audio(), row.phrases(), **row.span())
         if form == "jsonl":
-            return row.updated(pred_text=transcript.text, matches=[asdict(match) for match in transcript.matches])
+            matches, words = ([asdict(part) for part in parts] for parts in (transcript.matches, transcript.words))
+            return row.updated(pred_text=transcript.text, draft_text=transcript.draft, matches=matches, words=words)
         return {"text": str, "srt": to_srt, "vtt": to_vtt}[form](transcript)  # type: ignore[operator]
 
     settings = [
         load_arguments(arguments),
         form,
+        ROW_VERSION,
         phrases.texts,
         list(phrases.details.items()),
     ]

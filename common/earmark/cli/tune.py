@@ -8,7 +8,7 @@ from typing import Any
 from earmark.cli.arguments import add_model, add_phrases, load_model, read_phrases
 from earmark.cli.messages import progress
 from earmark.errors import EarmarkError
-from earmark.manifest import read_manifest
+from earmark.io.manifest import read_manifest
 
 STRENGTHS = [0.5, 0.75, 0.9, 1.0, 1.1, 1.25, 1.5, 2.0]
 HARM = 0.1  # the points of U-WER that a strength may add

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earmark.errors import EarmarkError
-from earmark.storage import digest, write_whole
-from earmark.textfile import read_text
+from earmark.io.storage import digest, write_whole
+from earmark.io.textfile import read_text
 
 MIN_CHARACTERS = 3000
 # Vital articles are marked on their talk pages.

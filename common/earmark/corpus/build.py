@@ -13,8 +13,8 @@ from earmark.corpus.entities import Tagger, endpoint_tagger, local_tagger
 from earmark.corpus.sentences import as_written, split_sentences
 from earmark.corpus.speech import SAMPLE_RATE, Voice
 from earmark.errors import EarmarkError
-from earmark.quiet import quiet
-from earmark.storage import digest, write_whole
+from earmark.integration.quiet import quiet
+from earmark.io.storage import digest, write_whole
 
 SHORTEST, LONGEST = 1.0, 20.0  # seconds
 SLOWNESS = (0.85, 1.15)

@@ -13,10 +13,10 @@ from earmark.evaluation.metrics import Tally
 from earmark.evaluation.protocol import with_lists
 from earmark.evaluation.repeats import changed_options, encoding_once
 from earmark.evaluation.scoring import score_texts
-from earmark.manifest import Row
+from earmark.io.manifest import Row
+from earmark.io.storage import digest, write_whole
 from earmark.phrases import PhraseList
 from earmark.recognizer import Recognizer, load
-from earmark.storage import digest, write_whole
 
 ROWS_PER_JOB = 10
 ORDERS = ("first", "last")  # where the right words stand in a prompt that is not sorted

@@ -1,53 +1,101 @@
 """Why a phrase was not written, and what would have made it win. Each remedy is tried before it is named."""
 
 import math
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
+from earmark.integration.backend import Piece
 from earmark.phrases import Phrase, PhraseList
-from earmark.phrases.folding import find_words
 from earmark.recognizer import Recognizer
-from earmark.search.probe import Miss, probing
-from earmark.transcript import Transcript
+from earmark.search.correction.candidates import Candidates, Verdict
+from earmark.search.correction.draft import Draft
+from earmark.search.correction.edits import Edit
+from earmark.search.correction.result import Correction
 
-TRIED_WEIGHTS = 5  # each three times the last
-MAX_WEIGHT = 1e6
-
-
-class Explanation(NamedTuple):
-    miss: Miss
-    time: float | None
-    weight: float | None
-    sounds_like: str | None
+BREADTH = 8.0  # so that the model is asked about a phrase that it would be spared in a transcript
+WEIGHT_STEP, MAX_WEIGHT = 3, 1e6  # each weight that is tried is that many times the last
+SPOKEN_NOWHERE = (Verdict.NOT_EDITABLE, Verdict.SOUNDS_UNLIKE)
 
 
-def explain_miss(recognizer: Recognizer, audio: Path, phrases: PhraseList, phrase: Phrase) -> Explanation | None:
-    """For a phrase of the list. None if the model wrote nothing that it could have replaced."""
-    closest: tuple[Miss, Transcript] | None = None
-    with probing(phrase.text) as probe:
-        for piece in recognizer.pieces(audio, phrases):
-            if probe.misses and (not closest or max(probe.misses) > closest[0]):
-                closest = max(probe.misses), piece
-            probe.misses.clear()
-    if not closest:
+class Miss(NamedTuple):
+    """Where a phrase came closest."""
+
+    edit: Edit
+    piece: Piece
+    draft: Draft
+    distance: float  # between the sounds
+
+    @property
+    def time(self) -> float | None:
+        times = self.draft.times
+        return None if times is None else self.piece.start + float(times[self.edit.old_tokens.start, 0])
+
+    @property
+    def closeness(self) -> tuple[bool, float]:
+        is_near = self.edit.verdict not in SPOKEN_NOWHERE
+        return is_near, self.edit.gain if is_near else -self.distance
+
+
+class Explainer:
+    """For one recording's drafts, which every question reuses."""
+
+    def __init__(self, recognizer: Recognizer, drafts: Sequence[tuple[Piece, Draft]], phrases: PhraseList) -> None:
+        self.recognizer, self.drafts, self.phrases = recognizer, drafts, phrases
+
+    def obstacle(self, phrase: Phrase) -> str | None:
+        """What keeps a listed phrase from being a candidate anywhere."""
+        attachment = self.recognizer.backend.attachment
+        if phrase.text in attachment.biaser(self.phrases).index.unspellable(attachment.vocabulary):
+            return "the model has no letters for it"
+        if not attachment.options.strength:
+            return "the strength is 0"
+        if any(draft.steered for _, draft in self.drafts):
+            return "with verify=false no candidate is weighed, and the beam did not take it"
         return None
-    miss, piece = closest
 
-    def wins(entry: Phrase) -> bool:
-        return any(match.phrase == phrase.text for match in recognizer.transcribe(audio, phrases + entry).matches)
+    def closest(self, phrase: Phrase) -> Miss | None:
+        """None if no speech was heard."""
+        everywhere, misses = partial(Candidates.everywhere, phrase=phrase.text), []
+        for piece, draft in self.drafts:
+            candidates = self.recognizer.correct(draft, self.phrases, breadth=BREADTH, propose=everywhere).candidates
+            for row in range(len(candidates)):
+                misses.append(Miss(Edit.of(candidates, row), piece, draft, candidates.features["distance"][row]))
+        return max(misses, key=lambda miss: miss.closeness, default=None)
 
-    least = math.ceil(phrase.weight * max(miss.factor, 1.5))
-    weights = (weight for step in range(TRIED_WEIGHTS) if (weight := least * 3**step) <= MAX_WEIGHT)
-    weight = next((weight for weight in weights if wins(Phrase(phrase.text, weight))), None)
-    heard = " ".join(miss.heard.lower().split())
-    return Explanation(
-        miss, _time(miss, piece), weight, heard if wins(Phrase(phrase.text, phrase.weight, [heard])) else None
-    )
+    def reason(self, miss: Miss) -> str:
+        edit = miss.edit
+        if edit.verdict in SPOKEN_NOWHERE:
+            return "which sounds too unlike it"
+        if edit.verdict in (Verdict.IN_DRAFT, Verdict.SAME_WORD):
+            return "which is an everyday word or has a pause in it, and so is left as it is"
+        if edit.verdict == Verdict.UNSPELLABLE:
+            return "and has no tokens to write it there"
+        if edit.gain <= 0:
+            return f"and lost by {-edit.gain:.1f} nats"
+        if rival := _rival(self.recognizer.correct(miss.draft, self.phrases), edit):
+            return f"and lost to {rival}"
+        return "but was pruned before the model was asked"
+
+    def winning_weight(self, phrase: Phrase) -> float | None:
+        steps = math.floor(math.log(MAX_WEIGHT / phrase.weight, WEIGHT_STEP))
+        weights = (float(f"{phrase.weight * WEIGHT_STEP**step:.2g}") for step in range(1, steps + 1))
+        return next((weight for weight in weights if self._wins(Phrase(phrase.text, weight))), None)
+
+    def winning_form(self, phrase: Phrase, miss: Miss) -> str | None:
+        heard = " ".join(miss.edit.replaced.lower().split())
+        return heard if self._wins(Phrase(phrase.text, phrase.weight, [heard])) else None
+
+    def _wins(self, entry: Phrase) -> bool:
+        transcript = self.recognizer.write(self.drafts, self.phrases + entry)
+        return any(match.phrase == entry.text for match in transcript.matches)
 
 
-def _time(miss: Miss, piece: Transcript) -> float | None:
-    """Of the same word in the final transcript, or else of the one in its place."""
-    key = find_words(miss.heard)[0].key
-    places = [i for i, word in enumerate(piece.words) if any(part.key == key for part in find_words(word.text))]
-    place = min(places or range(len(piece.words)), key=lambda i: abs(i - miss.word), default=None)
-    return None if place is None else piece.words[place].start
+def _rival(correction: Correction, edit: Edit) -> str | None:
+    """The phrase that holds some of an edit's words."""
+    candidates = correction.candidates
+    for row in range(len(candidates)):
+        holds_words = candidates.verdict[row] in (Verdict.MADE, Verdict.IN_DRAFT)
+        if holds_words and candidates.first[row] < edit.words.stop and edit.words.start < candidates.stop[row]:
+            return candidates.index.text(candidates.form[row])
+    return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from earmark.evaluation.distractors import ListBuilder
 from earmark.evaluation.metrics import PhraseSet
 from earmark.evaluation.words import split_words
-from earmark.manifest import Row
+from earmark.io.manifest import Row
 from earmark.phrases import PhraseList
 from earmark.phrases.folding import POSSESSIVE, fold_all
 from earmark.phrases.rarity import frequencies, surprisal

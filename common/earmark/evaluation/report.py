@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from earmark.evaluation.comparison import NO_LIST, Condition, Result
 from earmark.evaluation.intervals import interval
 from earmark.evaluation.metrics import Tally
-from earmark.manifest import Row
+from earmark.io.manifest import Row
 
 Results = dict[str, dict[Condition, Result]]
 RATES = {"bwer": "B-WER", "uwer": "U-WER", "wer": "WER"}

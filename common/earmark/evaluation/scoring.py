@@ -5,7 +5,7 @@ from pathlib import Path
 
 from earmark.errors import EarmarkError
 from earmark.evaluation.metrics import PhraseSet, Tally, tally
-from earmark.manifest import Row, read_manifest
+from earmark.io.manifest import Row, read_manifest
 from earmark.phrases import PhraseList
 
 

@@ -1,7 +1,7 @@
-"""The core's rewards as a transformers `LogitsProcessor`."""
+"""Shallow fusion as a transformers `LogitsProcessor`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers import LogitsProcessor
@@ -10,12 +10,18 @@ from earmark.errors import EarmarkError
 from earmark.options import Options
 from earmark.phrases import PhraseList, Phrases
 from earmark.search.biaser import Biaser
-from earmark.search.rewards import Rewards
-from earmark.search.vocabulary import Vocabulary
+from earmark.search.fusion.graph import ContextGraph
+from earmark.search.lexicon.vocabulary import Vocabulary
 
 
 def tokens_of(tokenizer: Any) -> list[str]:
     return [token or "<none>" for token in tokenizer.convert_ids_to_tokens(range(len(tokenizer)))]
+
+
+class _Step(NamedTuple):
+    input_ids: torch.Tensor
+    states: torch.Tensor
+    arcs: torch.Tensor
 
 
 class BiasingLogitsProcessor(LogitsProcessor):
@@ -31,27 +37,25 @@ class BiasingLogitsProcessor(LogitsProcessor):
         if not hasattr(tokenizer, "earmark_vocabulary"):  # listing 150,000 tokens takes longer than compiling a list
             tokenizer.earmark_vocabulary = Vocabulary.of(tokens_of(tokenizer))
         self.biaser = Biaser(PhraseList.of(phrases), tokenizer.earmark_vocabulary, Options().updated(options))
-        self.rewards = Rewards([self.biaser.index], self.biaser.vocabulary, self.biaser.options)
-        self._last: tuple[torch.Tensor, torch.Tensor, torch.Tensor] | None = None  # the ids, states and arcs
+        self.graph = ContextGraph.of([self.biaser])
+        self._last: _Step | None = None
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        rewards = self.rewards = self.rewards.to(scores.device)
-        states, size = rewards.starts(len(input_ids)), min(scores.shape[1], len(rewards.opens))
-        if self._last and self._last[0].shape[1] == input_ids.shape[1] - 1:
-            earlier_ids, earlier_states, earlier_arcs = self._last
+        graph = self.graph = self.graph.to(scores.device)
+        states, size = graph.start(len(input_ids)), min(scores.shape[1], len(graph.opens))
+        if (last := self._last) and last.input_ids.shape[1] == input_ids.shape[1] - 1:
             # A beam search reorders its rows. One that continues none of the last step's is a new prompt.
-            continues, parents = (input_ids[:, None, :-1] == earlier_ids).all(-1).max(1)
+            continues, parents = (input_ids[:, None, :-1] == last.input_ids).all(-1).max(1)
             tokens = input_ids[:, -1].masked_fill(input_ids[:, -1] >= size, self.eos[0])
-            states = torch.where(
-                continues, rewards.follow(earlier_states[parents], earlier_arcs[parents, tokens], tokens), states
-            )
-        arcs = rewards.arcs(states)
-        self._last = input_ids.clone(), states, arcs
-        earned = rewards.final(states)[:, None].repeat(1, scores.shape[1])
-        earned[:, :size] = rewards.scores(states, arcs)[:, :size]
-        earned[:, self.eos] = rewards.final(states)[:, None]
+            stepped = graph.step(last.states[parents], last.arcs[parents, tokens], tokens)
+            states = torch.where(continues, stepped, states)
+        arcs, at_end = graph.arcs(states), graph.finalize(states)[:, None]
+        self._last = _Step(input_ids.clone(), states, arcs)
+        earned = at_end.repeat(1, scores.shape[1])
+        earned[:, :size] = graph.scores(states, arcs)[:, :size]
+        earned[:, self.eos] = at_end
         return scores + earned
 
     def respell(self, text: str) -> str:
         """The text with its recognized phrases as the user spelled them."""
-        return self.biaser.respell(text).text
+        return self.biaser.respell(text)

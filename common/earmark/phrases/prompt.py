@@ -4,10 +4,7 @@ from collections.abc import Iterable
 
 from earmark.errors import PromptTooLongError
 from earmark.options import Options
-from earmark.phrases.folding import find_words
 from earmark.phrases.phrase_list import PhraseList
-
-ECHO_RUN = 6  # words in the prompt's own order. People do not speak a list alphabetically.
 
 
 def prompt_text(phrases: PhraseList, options: Options) -> str:
@@ -20,13 +17,6 @@ def prompt_text(phrases: PhraseList, options: Options) -> str:
 
 def listing(texts: Iterable[str]) -> str:
     return ", ".join(sorted(texts, key=lambda text: (text.casefold(), text)))
-
-
-def is_echo(answer: str, prompt: str) -> bool:
-    """Whether an answer has no words but the prompt's, or recites a run of it."""
-    said, given = ([word.key for word in find_words(text)] for text in (answer, prompt))
-    runs = ({tuple(words[i : i + ECHO_RUN]) for i in range(len(words) - ECHO_RUN + 1)} for words in (said, given))
-    return set(said) <= set(given) or bool(next(runs) & next(runs))
 
 
 def too_long(tokens: int, limit: int) -> PromptTooLongError:

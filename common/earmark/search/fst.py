@@ -1,7 +1,7 @@
 """A list's rewards as a weighted acceptor over a model's tokens, in OpenFst's text format and for k2.
 
-A path's cost is minus the rewards of `Rewards`, without their decay, which depends on what was said before. Label 0
-is the blank, and has no arcs. The other tokens follow in the model's order.
+A path's cost is minus the context graph's rewards, without their decay, which depends on what was said before.
+Label 0 is the blank, and has no arcs. The other tokens follow in the model's order.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,8 +13,9 @@ from earmark.errors import EarmarkError
 from earmark.options import Options
 from earmark.phrases import PhraseList, Phrases
 from earmark.search.biaser import Biaser
-from earmark.search.rewards import Rewards, node_of
-from earmark.search.vocabulary import Vocabulary
+from earmark.search.fusion.graph import ContextGraph
+from earmark.search.fusion.state import node_of
+from earmark.search.lexicon.vocabulary import Vocabulary
 
 MAX_ARCS = 50_000_000  # k2 has no failure arcs, so every state has an arc for every token
 STATES_AT_ONCE = 256
@@ -36,21 +37,22 @@ def symbols(tokens: Sequence[str], blank: int | None) -> list[str]:
 def acceptor(phrases: Phrases, tokens: Sequence[str], blank: int | None, **options: Any) -> Iterator[str]:
     """The lines of the acceptor, whose start is state 0."""
     biaser = Biaser(PhraseList.of(phrases), Vocabulary.of(tokens), Options().updated(options))
-    rewards, kept = Rewards([biaser.index], biaser.vocabulary, biaser.options), torch.tensor(_labelled(tokens, blank))
-    every = torch.arange(len(rewards.tables.fallback))
-    if len(every) * len(kept) > MAX_ARCS:
-        raise EarmarkError(f"the acceptor would have {len(every) * len(kept):,} arcs, and the limit is {MAX_ARCS:,}")
+    graph, labelled = ContextGraph.of([biaser]), torch.tensor(_labelled(tokens, blank))
+    every_state = torch.arange(len(graph.tables.fallback))
+    arc_count = len(every_state) * len(labelled)
+    if arc_count > MAX_ARCS:
+        raise EarmarkError(f"the acceptor would have {arc_count:,} arcs, and the limit is {MAX_ARCS:,}")
 
     def lines() -> Iterator[str]:
-        for states in every.split(STATES_AT_ONCE):
-            arcs = rewards.arcs(states)
-            costs, targets = (
-                -rewards.scores(states, arcs)[:, kept],
-                node_of(rewards.follow(states[:, None], arcs[:, kept], kept)),
-            )
-            for state, row in zip(states.tolist(), map(zip, targets.tolist(), costs.tolist()), strict=True):
-                yield from (f"{state} {target} {label} {cost + 0:.6g}" for label, (target, cost) in enumerate(row, 1))
-        yield from (f"{state} {cost + 0:.6g}" for state, cost in enumerate((-rewards.final(every)).tolist()))
+        for states in every_state.split(STATES_AT_ONCE):
+            arcs = graph.arcs(states)
+            costs = 0 - graph.scores(states, arcs)[:, labelled]  # unlike a negation, this gives no "-0"
+            targets = node_of(graph.step(states[:, None], arcs[:, labelled], labelled))
+            for state, own_targets, own_costs in zip(states.tolist(), targets.tolist(), costs.tolist(), strict=True):
+                for label, (target, cost) in enumerate(zip(own_targets, own_costs, strict=True), 1):
+                    yield f"{state} {target} {label} {cost:.6g}"
+        for state, cost in enumerate((0 - graph.finalize(every_state)).tolist()):
+            yield f"{state} {cost:.6g}"
 
     return lines()
 

@@ -1,26 +1,30 @@
-"""The few phrases of a list that a recording may hold, from one pass of the spotter with wide limits."""
+"""The few phrases of a list that a recording may hold, from a CTC head's candidates under wide limits."""
 
-import numpy as np
-
-from earmark.search import judge, spotter
-from earmark.search.constants import SPOTTER
-from earmark.search.draft import Draft
-from earmark.search.index import Index
+from earmark.errors import EarmarkError
+from earmark.options import Options
+from earmark.search.biaser import Biaser, correct
+from earmark.search.correction import judge
+from earmark.search.correction.draft import Draft
+from earmark.search.evidence.ctc import CtcEvidence
 
 # On dev-other with 1,000 distractors, these keep just under ten phrases an utterance.
-MIN_GAIN, EXTRA_LOSS = -7.3, 10.0
+MIN_GAIN, BREADTH = -7.3, 2.25
 MAX_KEPT = 30  # of one stretch of audio, which Whisper's prompt can hold
 
 
-def shortlist(posteriors: spotter.Posteriors, index: Index) -> list[int]:
-    """Their numbers in the list, likeliest first."""
-    draft = Draft(posteriors.reading, index)
-    if not len(draft):
+def shortlist(draft: Draft, biaser: Biaser) -> list[int]:
+    """Their numbers in the list, likeliest first. Even a phrase that sounds unlike the draft's words may be kept."""
+    heads = [evidence for evidence in draft.evidence if isinstance(evidence, CtcEvidence)]
+    if not heads:
+        raise EarmarkError("a shortlist needs a model with a CTC head, or Qwen3-Omni")
+    greedy = heads[0].greedy_draft(draft.vocabulary, draft.row)
+    at_default_strength = Biaser(biaser.phrases, biaser.vocabulary, Options(language=biaser.options.language))
+    candidates = correct([greedy], [at_default_strength], BREADTH)[0].candidates
+    if not len(candidates):
         return []
-    max_losses = np.full(len(draft), spotter.MAX_LOSS + EXTRA_LOSS - spotter.LOSS_PER_CROWDING * index.crowding)
-    candidates, features = spotter.propose(posteriors, draft, max_losses, any_sound=True)
-    gains, best = judge.gains(features, SPOTTER, 1.0), dict[int, float]()
-    for form, gain in zip(candidates.form.tolist(), gains.tolist(), strict=True):
-        for owner in index.owners[index.twins.get(form, [form])].tolist() if gain > MIN_GAIN else ():
+    index, best = candidates.index, dict[int, float]()
+    gains = judge.gains(candidates.features, heads[0].weights, strength=1.0)
+    for form, gain in zip(candidates.form[gains > MIN_GAIN].tolist(), gains[gains > MIN_GAIN].tolist(), strict=True):
+        for owner in index.owners[index.twins.get(form, [form])].tolist():
             best[owner] = max(gain, best.get(owner, gain))
     return sorted(best, key=lambda owner: (-best[owner], index.texts[owner]))[:MAX_KEPT]

@@ -14,14 +14,14 @@ from earmark.adapters.files import Description, fingerprint, save_adapter
 from earmark.adapters.phrase_encoder import Entries, PhraseEncoder, encoder_shape
 from earmark.phrases.spoken import casings
 from earmark.search.biaser import Biaser
-from earmark.search.index import Index
+from earmark.search.lexicon.index import Index
 from earmark_espnet.scorer import RewardScorer
 from earmark_espnet.whisper.decoder import WhisperDecoder
 
 Found = list[tuple[int, int, int]]  # (start, stop, entry) in one sequence
 
 
-class Lesson(NamedTuple):
+class Batch(NamedTuple):
     """A training batch."""
 
     sequences: list[list[int]]  # each with its prompt and its end token
@@ -57,7 +57,7 @@ class AdaptedDecoder(WhisperDecoder):
     def around(cls, base: WhisperDecoder, settings: dict[str, Any]) -> Self:
         adapted: Any = cls.__new__(cls)
         shared = copy.deepcopy(base) if settings.get("fine_tune") else base
-        vars(adapted).update(vars(shared), _modules=dict(shared._modules), _listened=None)
+        vars(adapted).update(vars(shared), _modules=dict(shared._modules), _projected=None)
         adapted._set_up(settings, None)
         return adapted
 
@@ -74,7 +74,7 @@ class AdaptedDecoder(WhisperDecoder):
     def adapt(self, *args: Any, **settings: Any) -> None:
         raise NotImplementedError
 
-    def loss(self, encoded: torch.Tensor, lesson: Lesson) -> torch.Tensor:
+    def loss(self, encoded: torch.Tensor, batch: Batch) -> torch.Tensor:
         raise NotImplementedError
 
     def trained(self) -> dict[str, torch.Tensor]:

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from earmark.adapters.context_attention import IGNORED, RECENT, ContextAttention, Pointer, context_loss
 from earmark.adapters.phrase_encoder import PADDING
-from earmark_espnet.adapters.base import AdaptedDecoder, Lesson
+from earmark_espnet.adapters.base import AdaptedDecoder, Batch
 from earmark_espnet.whisper.decoder import Pass
 
 NO_TOKEN = PADDING - 1
@@ -51,10 +51,10 @@ class ContextAttentionDecoder(AdaptedDecoder):
             logits = torch.cat(parts)
         return self._finish(run, logits, states)
 
-    def loss(self, encoded: torch.Tensor, lesson: Lesson) -> torch.Tensor:
-        inputs, targets = self._teach(lesson.sequences, lesson.prompt_length)
-        entries, items, taught, scores = self.encode(lesson.entries), torch.zeros_like(targets), targets != IGNORED, []
-        for row, found in enumerate(lesson.found):
+    def loss(self, encoded: torch.Tensor, batch: Batch) -> torch.Tensor:
+        inputs, targets = self._teach(batch.sequences, batch.prompt_length)
+        entries, items, taught, scores = self.encode(batch.entries), torch.zeros_like(targets), targets != IGNORED, []
+        for row, found in enumerate(batch.found):
             for start, stop, entry in found:
                 items[row, start - 1 : stop - 1] = entry + 1
 
@@ -63,9 +63,9 @@ class ContextAttentionDecoder(AdaptedDecoder):
             scores.append(layer_scores[taught])
             return x
 
-        hidden = self._run(Pass(self.hear(encoded), after_audio=None if "pointer" in self.adapter else attend), inputs)[
-            taught
-        ]
+        hidden = self._run(
+            Pass(self.project(encoded), after_audio=None if "pointer" in self.adapter else attend), inputs
+        )[taught]
         logits = self.linear(self.output, hidden)
         if "pointer" in self.adapter:
             longest = max(entries.tokens.shape[1], RECENT)

@@ -11,8 +11,7 @@ from earmark.adapters.context_attention import IGNORED
 from earmark.adapters.dynamic_vocabulary import DynamicVocabulary, expand
 from earmark.errors import EarmarkError
 from earmark.search.biaser import Biaser
-from earmark.search.swaps import Swap, apply_swaps
-from earmark_espnet.adapters.base import AdaptedDecoder, Lesson
+from earmark_espnet.adapters.base import AdaptedDecoder, Batch
 from earmark_espnet.scorer import RewardScorer
 from earmark_espnet.whisper.decoder import Pass
 
@@ -77,19 +76,19 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
             (*state, row) for state, row in zip(following, real, strict=True)
         ]
 
-    def loss(self, encoded: torch.Tensor, lesson: Lesson) -> torch.Tensor:
-        entries, size, vocabulary = self.encode(lesson.entries), self.output.out_features, self.adapter["vocabulary"]
-        rewritten = [
-            apply_swaps(
-                tokens, [Swap(a, b, [size + entry] + [IGNORED] * (b - a - 1) * self.spell_out) for a, b, entry in found]
-            )
-            for tokens, found in zip(lesson.sequences, lesson.found, strict=True)
-        ]
-        inputs, targets = self._teach(rewritten, lesson.prompt_length)
+    def loss(self, encoded: torch.Tensor, batch: Batch) -> torch.Tensor:
+        entries, size, vocabulary = self.encode(batch.entries), self.output.out_features, self.adapter["vocabulary"]
+        rewritten = [list(tokens) for tokens in batch.sequences]
+        for tokens, found in zip(rewritten, batch.found, strict=True):
+            for start, stop, entry in reversed(found):
+                tokens[start:stop] = [size + entry] + [IGNORED] * (stop - start - 1 if self.spell_out else 0)
+        inputs, targets = self._teach(rewritten, batch.prompt_length)
         if self.spell_out:
-            hidden = self._run(Pass(self.hear(encoded)), self._teach(lesson.sequences, lesson.prompt_length)[0])
+            hidden = self._run(Pass(self.project(encoded)), self._teach(batch.sequences, batch.prompt_length)[0])
         else:
-            hidden = self._run(Pass(self.hear(encoded)), inputs, vocabulary.embed(inputs, self.output.weight, entries))
+            hidden = self._run(
+                Pass(self.project(encoded)), inputs, vocabulary.embed(inputs, self.output.weight, entries)
+            )
         hidden = hidden[targets != IGNORED]
         logits = vocabulary.extend(hidden, self.linear(self.output, hidden), entries)
         return functional.cross_entropy(logits, targets[targets != IGNORED])

@@ -12,7 +12,7 @@ from earmark.adapters.lookahead import Lookahead, gate, lookahead_loss
 from earmark.errors import EarmarkError
 from earmark.phrases import Phrases
 from earmark.search.biaser import Biaser
-from earmark_espnet.adapters.base import AdaptedDecoder, Lesson
+from earmark_espnet.adapters.base import AdaptedDecoder, Batch
 from earmark_espnet.scorer import BiasingScorer, RewardScorer
 from earmark_espnet.whisper.decoder import Pass
 
@@ -42,9 +42,9 @@ class LookaheadDecoder(AdaptedDecoder):
         norms, first = self.adapter["lookahead"].norms, len(self.decoder.layers)
         return [norm(self._layer(run, first + k, run.before_last.detach())) for k, norm in enumerate(norms)]
 
-    def loss(self, encoded: torch.Tensor, lesson: Lesson) -> torch.Tensor:
-        inputs, targets = self._teach(lesson.sequences, lesson.prompt_length)
-        run = Pass(self.hear(encoded))
+    def loss(self, encoded: torch.Tensor, batch: Batch) -> torch.Tensor:
+        inputs, targets = self._teach(batch.sequences, batch.prompt_length)
+        run = Pass(self.project(encoded))
         hidden = self._run(run, inputs)
         loss = lookahead_loss(
             [functional.linear(each, self.output.weight.detach()) for each in self.later_states(run)], targets
@@ -66,11 +66,11 @@ class LookaheadDecoder(AdaptedDecoder):
 
 class GatedScorer(RewardScorer):
     def __init__(self, scorer: RewardScorer, decoder: LookaheadDecoder, top: int) -> None:
-        super().__init__(scorer.rewards, scorer.eos)
+        super().__init__(scorer.graph, scorer.eos)
         self.decoder, self.top = decoder, top
 
     def gated(self, ys: torch.Tensor, states: torch.Tensor, arcs: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        return gate(self.rewards, states, arcs, scores, self.decoder.predict(ys, self.top))
+        return gate(self.graph, states, arcs, scores, self.decoder.predict(ys, self.top))
 
 
 class LookaheadScorer(GatedScorer):

@@ -10,8 +10,8 @@ from espnet2.torch_utils.device_funcs import force_gatherable
 
 from earmark.adapters.sampling import ListSampler, find_entries
 from earmark.phrases.rarity import frequencies, surprisal
-from earmark.search.vocabulary import Vocabulary
-from earmark_espnet.adapters.base import Lesson
+from earmark.search.lexicon.vocabulary import Vocabulary
+from earmark_espnet.adapters.base import Batch
 from earmark_espnet.whisper.tokenizer import END, START, WhisperTokenizer
 
 REGISTERED_NAME = "earmark_adapter"
@@ -52,11 +52,11 @@ class AdapterModel(ESPnetASRModel):
         """`speech` is (batch, samples), or the (batch, frames, size) output of the encoder."""
         encoded = speech.float() if speech.dim() == 3 else self.encoder(speech, speech_lengths)[0]
         loss = self.decoder.loss(
-            encoded, self.lesson([row[:n].tolist() for row, n in zip(text, text_lengths, strict=True)])
+            encoded, self.batch([row[:n].tolist() for row, n in zip(text, text_lengths, strict=True)])
         )
         return force_gatherable((loss, {"loss": loss.detach()}, len(text)), loss.device)
 
-    def lesson(self, texts: list[list[int]]) -> Lesson:
+    def batch(self, texts: list[list[int]]) -> Batch:
         room = self.decoder.max_tokens - len(self.prompt)
         sequences = [
             [*self.prompt, *[token for token in tokens if token < self.eos][:room], self.eos] for tokens in texts
@@ -72,7 +72,7 @@ class AdapterModel(ESPnetASRModel):
         ]
         entries = self.samplers[self.training].sample(spoken) or [(self.sos,)]  # a list is never empty
         found = [find_entries(s, entries, set(r.stops.tolist())) for s, r in zip(sequences, readings, strict=True)]
-        return Lesson(sequences, len(self.prompt), entries, found)
+        return Batch(sequences, len(self.prompt), entries, found)
 
     def collect_feats(self, speech: torch.Tensor, speech_lengths: torch.Tensor, **_: Any) -> dict[str, torch.Tensor]:
         return {"feats": speech, "feats_lengths": speech_lengths}

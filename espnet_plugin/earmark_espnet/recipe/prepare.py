@@ -12,11 +12,11 @@ import torch
 from tqdm import tqdm
 
 from earmark.audio import read_audio
-from earmark.datasets import read_dataset
 from earmark.evaluation.protocol import with_keywords, with_lists
 from earmark.evaluation.words import split_words
-from earmark.manifest import Row
-from earmark.storage import write_whole
+from earmark.io.datasets import read_dataset
+from earmark.io.manifest import Row
+from earmark.io.storage import write_whole
 from earmark_espnet.whisper import WhisperSpeech2Text, WhisperTokenizer
 
 RATE, WINDOW, PAUSE = 16000, 30 * 16000, 1600  # samples

@@ -10,29 +10,30 @@ from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
 from torch.nn import functional
 from transformers import WhisperForConditionalGeneration
 
-from earmark.hub import load_weights
+from earmark.integration.hub import load_weights
+from earmark.search.evidence.attention import Continuation
 from earmark_espnet.whisper.packing import PackedProducts
 
 NO_SPEECH = 0.6  # the probability above which Whisper's authors call a window silent
 
 
 @dataclass
-class Heard:
+class CrossAttentionCache:
     """What every step needs of the audio: each layer's keys and values, (utterances, heads, frames, head size)."""
 
     keys: list[torch.Tensor]
     values: list[torch.Tensor]
 
-    def only(self, utterance: int) -> "Heard":
+    def only(self, utterance: int) -> "CrossAttentionCache":
         one = slice(utterance, utterance + 1)
-        return Heard([keys[one] for keys in self.keys], [values[one] for values in self.values])
+        return CrossAttentionCache([keys[one] for keys in self.keys], [values[one] for values in self.values])
 
 
 @dataclass
 class Pass:
     """One run through the layers: what it is given, and what it leaves."""
 
-    heard: Heard
+    audio: CrossAttentionCache
     cache: torch.Tensor | None = None  # the keys and values of earlier tokens, with room for those of the new ones
     sees: torch.Tensor | None = None  # (rows, 1, new, all tokens), in place of the causal mask
     after_audio: Callable[[int, torch.Tensor], torch.Tensor] | None = None  # changes a layer's states
@@ -40,7 +41,9 @@ class Pass:
     before_last: Any = None  # the input of the last layer
 
 
-State = tuple[Heard, torch.Tensor | None]  # the audio, and one hypothesis's (layers, 2, heads, tokens, head size)
+State = tuple[
+    CrossAttentionCache, torch.Tensor | None
+]  # the audio, and one hypothesis's (layers, 2, heads, tokens, head size)
 
 
 class WhisperDecoder(AbsDecoder, BatchScorerInterface):
@@ -71,33 +74,33 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
             self.register_buffer(name, penalty, persistent=False)
         self.name, self.layers = model, list(self.decoder.layers)
         self.linear = PackedProducts()
-        self._listened: tuple[torch.Tensor, Heard] | None = None
+        self._projected: tuple[torch.Tensor, CrossAttentionCache] | None = None
 
     def forward(
         self, hs_pad: torch.Tensor, hlens: torch.Tensor, ys_in_pad: torch.Tensor, ys_in_lens: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Teacher-forced logits, (batch, tokens, vocab), for training."""
-        return self.linear(self.output, self._run(Pass(self.hear(hs_pad)), ys_in_pad)), ys_in_lens
+        return self.linear(self.output, self._run(Pass(self.project(hs_pad)), ys_in_pad)), ys_in_lens
 
-    def hear(self, encoded: torch.Tensor) -> Heard:
+    def project(self, encoded: torch.Tensor) -> CrossAttentionCache:
         """Project (utterances, frames, size) once for all steps."""
         attentions = [layer.encoder_attn for layer in self.layers]
-        return Heard(
+        return CrossAttentionCache(
             [self._split(self.linear(attention.k_proj, encoded)).contiguous() for attention in attentions],
             [self._split(self.linear(attention.v_proj, encoded)).contiguous() for attention in attentions],
         )
 
     def init_state(self, x: torch.Tensor) -> State:
-        return self.hear(x if x.dim() == 3 else x[None]), None
+        return self.project(x if x.dim() == 3 else x[None]), None
 
     def batch_init_state(self, x: torch.Tensor) -> State:
-        """Reuses what `listen` projected."""
-        return (self._listened[1], None) if self._listened and self._listened[0] is x else self.init_state(x)
+        """Reuses what `project_once` projected."""
+        return (self._projected[1], None) if self._projected and self._projected[0] is x else self.init_state(x)
 
-    def listen(self, x: torch.Tensor) -> Heard:
+    def project_once(self, x: torch.Tensor) -> CrossAttentionCache:
         """Project the audio that a search is about to decode, for the questions that come before and after it."""
-        self._listened = x, self.batch_init_state(x)[0]
-        return self._listened[1]
+        self._projected = x, self.batch_init_state(x)[0]
+        return self._projected[1]
 
     def score(self, y: torch.Tensor, state: State, x: torch.Tensor) -> tuple[torch.Tensor, State]:
         scores, states = self.batch_score(y[None], [state], x[None])
@@ -112,68 +115,75 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
 
     def _resume(self, states: Sequence[Any], ys: torch.Tensor, new: int = 1) -> tuple[Pass, torch.Tensor]:
         """A pass that has the hypotheses' keys and values and room for new ones, and the tokens still to run."""
-        heard, earlier = states[0][:2]
-        new, (_, heads, _, size) = ys.shape[1] if earlier is None else new, heard.keys[0].shape
+        audio, earlier = states[0][:2]
+        new, (_, heads, _, size) = ys.shape[1] if earlier is None else new, audio.keys[0].shape
         length = new + (0 if earlier is None else earlier.shape[-2])
-        cache = heard.keys[0].new_empty(len(ys), len(self.layers), 2, heads, length, size)
+        cache = audio.keys[0].new_empty(len(ys), len(self.layers), 2, heads, length, size)
         for row, state in enumerate(states if earlier is not None else ()):
             cache[row, ..., :-new, :] = state[1]
-        return Pass(heard, cache), ys[:, -new:]
+        return Pass(audio, cache), ys[:, -new:]
 
     def _finish(self, run: Pass, logits: torch.Tensor, states: Sequence[Any]) -> tuple[torch.Tensor, list[Any]]:
         assert run.cache is not None
         logits[:, : len(self.suppressed)] += self.suppressed_at_first if states[0][1] is None else self.suppressed
         if run.cache.shape[-2] >= self.max_tokens - self.spare:  # there is no later position, so the hypothesis ends
             logits[:, : self.eos] = logits[:, self.eos + 1 :] = torch.finfo(logits.dtype).min / 2
-        return logits.log_softmax(-1), [(run.heard, past) for past in run.cache]
+        return logits.log_softmax(-1), [(run.audio, past) for past in run.cache]
 
-    def opening(self, heard: Heard) -> torch.Tensor:
+    def opening(self, audio: CrossAttentionCache) -> torch.Tensor:
         """Log-probabilities right after the start token, (utterances, vocab), which tell language and silence."""
-        start = torch.full((len(heard.keys[0]), 1), self.sos, device=heard.keys[0].device)
-        return self.linear(self.output, self._run(Pass(heard), start)[:, 0]).log_softmax(-1)
+        start = torch.full((len(audio.keys[0]), 1), self.sos, device=audio.keys[0].device)
+        return self.linear(self.output, self._run(Pass(audio), start)[:, 0]).log_softmax(-1)
 
-    def is_silent(self, heard: Heard) -> bool:
-        """Whether Whisper thinks that one utterance has no speech. It writes some words even then."""
-        return bool(self.opening(heard)[0, self.no_timestamps - 1].exp() > NO_SPEECH)
+    @torch.no_grad()
+    def no_speech(self, audio: CrossAttentionCache) -> float:
+        """The chance that Whisper gives one utterance of having no speech. It writes some words even then."""
+        return float(self.opening(audio)[0, self.no_timestamps - 1].exp())
 
-    def score_endings(
-        self, heard: Heard, sequences: Sequence[Sequence[int]], starts: Sequence[int]
-    ) -> Sequence[torch.Tensor]:
-        """The log-probabilities of the tokens of each `sequence[start:]`, given what stands before them.
+    def is_silent(self, audio: CrossAttentionCache) -> bool:
+        return self.no_speech(audio) > NO_SPEECH
 
-        The sequences are merged into a tree, so a token that several share is computed once.
-        """
+    def teacher_force(self, audio: CrossAttentionCache, continuations: Sequence[Continuation]) -> list[torch.Tensor]:
+        """The log-probabilities of each continuation's tokens, on its own row of the audio."""
+        scores: dict[Continuation, torch.Tensor] = {}
+        for row in {continuation.row for continuation in continuations}:
+            own = [continuation for continuation in continuations if continuation.row == row]
+            scores.update(zip(own, self._score_tree(audio.only(row), own), strict=True))
+        return [scores[continuation] for continuation in continuations]
+
+    def _score_tree(self, audio: CrossAttentionCache, continuations: Sequence[Continuation]) -> Sequence[torch.Tensor]:
+        """The sequences are merged into a tree, so a token that several share is computed once."""
         nodes: dict[tuple[int, int], int] = {}  # (parent, token) -> node
         paths = []
-        for sequence in sequences:
+        for _, prefix, continued in continuations:
             path = [-1]
-            for token in sequence[: min(len(sequence) - 1, self.max_tokens)]:
+            for token in (*prefix, *continued[:-1])[: self.max_tokens]:
                 path.append(nodes.setdefault((path[-1], token), len(nodes)))
             paths.append(path[1:])
         sees = torch.eye(len(nodes), dtype=torch.bool).numpy()
         for (parent, _), node in nodes.items():
             if parent >= 0:
                 sees[node] |= sees[parent]
-        device = heard.keys[0].device
+        device = audio.keys[0].device
         tokens = torch.tensor([[token for _, token in nodes]], device=device)
-        hidden = self._run(Pass(heard, sees=torch.from_numpy(sees).to(device)[None, None]), tokens)[0]
+        hidden = self._run(Pass(audio, sees=torch.from_numpy(sees).to(device)[None, None]), tokens)[0]
 
         rows: dict[int, int] = {}  # the nodes whose next token is scored
         endings = [
-            [*zip(path[start - 1 :], sequence[start:], strict=False)]
-            for sequence, path, start in zip(sequences, paths, starts, strict=True)
+            [*zip(path[len(prefix) - 1 :], continued, strict=False)]
+            for (_, prefix, continued), path in zip(continuations, paths, strict=True)
         ]
         wanted = [(rows.setdefault(node, len(rows)), token) for ending in endings for node, token in ending]
         # Suppression is left out: it would forbid phrases with a symbol, such as "C#".
         log_probs = self.linear(self.output, hidden[list(rows)]).float().log_softmax(-1)
         return log_probs[tuple(torch.tensor(wanted, device=device).T)].cpu().split([*map(len, endings)])
 
-    def attention(self, heard: Heard, tokens: Sequence[int]) -> torch.Tensor:
+    def attention(self, audio: CrossAttentionCache, tokens: Sequence[int]) -> torch.Tensor:
         """Where the alignment heads look while they predict the token after each one: (heads, tokens, frames)."""
-        run = Pass(heard)
-        self._run(run, torch.tensor([tokens[: self.max_tokens]], device=heard.keys[0].device))
+        run = Pass(audio)
+        self._run(run, torch.tensor([tokens[: self.max_tokens]], device=audio.keys[0].device))
         queries = run.queries
-        scores = torch.stack([queries[i][0, head] @ heard.keys[i][0, head].T for i, head in self.alignment_heads])
+        scores = torch.stack([queries[i][0, head] @ audio.keys[i][0, head].T for i, head in self.alignment_heads])
         return (scores * queries[0].shape[-1] ** -0.5).float().softmax(-1)
 
     def _run(self, run: Pass, tokens: torch.Tensor, embedded: torch.Tensor | None = None) -> torch.Tensor:
@@ -187,7 +197,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         return self.decoder.layer_norm(x)
 
     def _layer(self, run: Pass, i: int, x: torch.Tensor) -> torch.Tensor:
-        layer, heard, cache, new = self.layers[i], run.heard, run.cache, x.shape[1]
+        layer, audio, cache, new = self.layers[i], run.audio, run.cache, x.shape[1]
         own, normed = layer.self_attn, layer.self_attn_layer_norm(x)
         q, k, v = (self._split(self.linear(part, normed)) for part in (own.q_proj, own.k_proj, own.v_proj))
         if cache is not None:
@@ -197,9 +207,9 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         x = x + self._merge(own, mixed, x.shape)
 
         q = self.linear(layer.encoder_attn.q_proj, layer.encoder_attn_layer_norm(x))
-        q = self._split(q.reshape(len(heard.keys[i]), -1, q.shape[-1]))  # an utterance's rows become one query
+        q = self._split(q.reshape(len(audio.keys[i]), -1, q.shape[-1]))  # an utterance's rows become one query
         run.queries.append(q)
-        mixed = functional.scaled_dot_product_attention(q, heard.keys[i], heard.values[i])
+        mixed = functional.scaled_dot_product_attention(q, audio.keys[i], audio.values[i])
         x = x + self._merge(layer.encoder_attn, mixed, x.shape)
         x = run.after_audio(i, x) if run.after_audio else x
 

@@ -5,7 +5,7 @@ from espnet2.asr.encoder.abs_encoder import AbsEncoder
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
 from earmark.errors import EarmarkError
-from earmark.hub import load_weights
+from earmark.integration.hub import load_weights
 from earmark_espnet.whisper.packing import pack_linear_layers
 
 

@@ -2,21 +2,22 @@
 
 import json
 import tempfile
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from espnet2.bin.asr_inference import Speech2Text
-from espnet2.legacy.nets.batch_beam_search import BatchBeamSearch, BatchHypothesis
+from espnet2.legacy.nets.batch_beam_search import BatchBeamSearch
 
+from earmark.integration.hooks import require_hooks
+from earmark_espnet.whisper.rules import SEARCH_HOOKS, WhisperRules
 from earmark_espnet.whisper.tokenizer import END, START, WhisperTokenizer
 
 REGISTERED_NAME = "earmark_whisper"
 
 
 class WhisperSpeech2Text(Speech2Text):
-    """Runs Whisper in the stock `BatchBeamSearch`. With no `language`, a multilingual model detects it.
+    """Runs Whisper in the stock `BatchBeamSearch`, by its authors' rules. With no `language`, it detects one.
 
     Other keyword arguments are `Speech2Text`'s.
     """
@@ -30,32 +31,23 @@ class WhisperSpeech2Text(Speech2Text):
             config.write_text(json.dumps(_config(model, tokens), ensure_ascii=False), "utf-8")  # JSON is YAML
             super().__init__(config, beam_size=beam_size, **{"ctc_weight": 0.0, **options})
         self.tokenizer = self.converter = tokenizer
+        require_hooks("espnet", self, *SEARCH_HOOKS)
         self.beam_search.register_forward_pre_hook(self._set_prompt, with_kwargs=True)
-        self.beam_search.post_process = partial(self._stop_when_decided, self.beam_search)
+        WhisperRules(self.beam_search, self.asr_model.decoder, tokenizer, self.nbest).install()
+
+    @torch.no_grad()
+    def language_log_probs(self, encoded: torch.Tensor) -> torch.Tensor:
+        """(utterances, languages), in the order of `tokenizer.languages`."""
+        decoder = self.asr_model.decoder
+        opening = decoder.opening(decoder.project_once(encoded))
+        return opening[:, list(self.tokenizer.languages.values())].log_softmax(-1)
 
     def _set_prompt(self, search: BatchBeamSearch, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if self.language:
             search.set_hyp_primer(self.tokenizer.prompt(self.language))
             return
-        decoder, languages = self.asr_model.decoder, self.tokenizer.languages
-        heard = decoder.listen(args[0] if args else kwargs["x"])
-        likeliest = decoder.opening(heard)[:, list(languages.values())].argmax(-1)
-        search.set_hyp_primer([self.tokenizer.prompt(list(languages)[i]) for i in likeliest])
-
-    def _stop_when_decided(self, search: BatchBeamSearch, *step: Any) -> BatchHypothesis:
-        """Finish an utterance once no running hypothesis leads the ended ones.
-
-        ESPnet's own end detection lets Whisper's losing hypotheses ramble on for hundreds of steps.
-        """
-        running = type(search).post_process(search, *step)
-        if search.normalize_length or search.weights["length_bonus"] > 0 or not len(running):
-            return running  # scores can still rise
-        ended = step[-1] if step[-1] and isinstance(step[-1][0], list) else [step[-1]]
-        leads = running.score.cpu().masked_fill(~running.active_mask(), -torch.inf).view(running.n_utt, -1).amax(1)
-        done = running.done_mask().clone()
-        for utterance, (hypotheses, lead) in enumerate(zip(ended, leads.tolist(), strict=False)):
-            done[utterance] |= sum(float(hypothesis.score) >= lead for hypothesis in hypotheses) >= self.nbest
-        return running.replace(done=done)
+        codes, likeliest = list(self.tokenizer.languages), self.language_log_probs(args[0] if args else kwargs["x"])
+        search.set_hyp_primer([self.tokenizer.prompt(codes[i]) for i in likeliest.argmax(-1)])
 
     def _hyps_to_results(self, nbest_hyps: list[Any]) -> list[Any]:
         """Unlike the stock method, this drops the prompt and keeps token 0, which is "!" and no blank."""

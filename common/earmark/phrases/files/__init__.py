@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from earmark.errors import EarmarkError
+from earmark.io.textfile import read_text
 from earmark.phrases.files import documents, lines, tables
 from earmark.phrases.files.records import to_entries
 from earmark.phrases.phrase import Phrase
-from earmark.textfile import read_text
 
 MAX_BYTES = 200 * 2**20
 FORMATS = {

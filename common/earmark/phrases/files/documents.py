@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from earmark.errors import EarmarkError, first_line
+from earmark.io.textfile import numbered_lines
 from earmark.phrases.files.records import Record, find_fields, from_mapping
-from earmark.textfile import numbered_lines
 
 MAX_NESTING = 20
 LIST_KEYS = {"phrases", "additionalvocab", "customvocabulary", "vocabulary", "terms", "words", "keywords", "hotwords"}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from earmark.errors import EarmarkError
+from earmark.io.textfile import numbered_lines
 from earmark.phrases.files.records import Record
 from earmark.phrases.phrase import INVISIBLE
-from earmark.textfile import numbered_lines
 
 _SHERPA = re.compile(r"(?:^|\s)([:#@])(\S+)")
 _FUNASR = re.compile(r"(.*\S)\s+(-?\d+(?:\.\d+)?)")

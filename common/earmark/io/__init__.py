@@ -1,0 +1,1 @@
+"""Files that earmark reads and writes: manifests, data sets, subtitles and text."""

@@ -1,0 +1,1 @@
+"""From a draft to its edits: candidates, their features, the judge, selection and respelling."""

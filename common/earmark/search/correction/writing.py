@@ -1,0 +1,92 @@
+"""Writes a transcript: a draft's text with its edits made, and its phrases spelled as the user did.
+
+This is the only place where a list changes a text, and each change is a match.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from earmark.phrases.folding import Word
+from earmark.search.correction.draft import UNPLACED
+from earmark.search.correction.edits import MAX_CONFIDENCE, Edit
+from earmark.search.correction.respell import find_phrases
+from earmark.search.lexicon.index import Index
+from earmark.transcript import Match, TimedWord, Transcript
+
+_OUTER_MARKS = re.compile(r"([^\w#&+@%$]*).*?([^\w#&+@%$]*)", re.DOTALL)
+
+
+def write(
+    draft: str, words: Sequence[Word], edits: Sequence[Edit], index: Index, times: np.ndarray | None = None
+) -> Transcript:
+    """The edits count in `words`, which are those of `draft`. `times` are their (words, 2) seconds."""
+    text, matches, position = "", [], 0
+    replaced_spans = []
+    for run, phrase, confidence in _phrases_to_write(draft, words, edits, index):
+        start, end = _with_outer_marks(draft, words[run[0]].start, words[run[-1]].stop, phrase, position)
+        text += draft[position:start]
+        span = (len(text), len(text) + len(phrase))
+        matches.append(Match(phrase, *_seconds(times, run), confidence, draft[start:end], phrase, span))
+        replaced_spans.append((start, end))
+        text, position = text + phrase, end
+    text += draft[position:]
+    timed = () if times is None or not words else _timed_words(draft, words, times, matches, replaced_spans)
+    return Transcript(text, tuple(matches), tuple(timed), draft)
+
+
+def move_edits(edits: Sequence[Edit], places: np.ndarray) -> list[Edit]:
+    """The edits in another rendering of a draft's words, as `place_words` found them. Those that it lacks go."""
+    moved = []
+    for edit in edits:
+        own = places[edit.words.start : edit.words.stop].tolist()
+        if own[0] != UNPLACED and own == list(range(own[0], own[0] + len(own))):
+            moved.append(edit.shifted(own[0] - edit.words.start))
+    return moved
+
+
+def _phrases_to_write(
+    draft: str, words: Sequence[Word], edits: Sequence[Edit], index: Index
+) -> list[tuple[range, str, float]]:
+    """The words, phrase and confidence of each match, in order."""
+    found = [(edit.words, edit.phrase, edit.confidence) for edit in edits]
+    edited_words = {word for edit in edits for word in edit.words}
+    for run, form in find_phrases(draft, words, index, edited_words) if index.texts else ():
+        is_own_spelling = index.keys[form] == index.keys[index.owners[form]]  # and not "c sharp" for "C#"
+        found.append((run, index.text(form), 1.0 if is_own_spelling else MAX_CONFIDENCE))
+    return sorted(found, key=lambda match: match[0].start)
+
+
+def _with_outer_marks(draft: str, start: int, end: int, phrase: str, earliest: int) -> tuple[int, int]:
+    """Widen a span by the punctuation at a phrase's ends, as in "Inc." or ".NET", so that it is not written twice."""
+    opening, closing = _OUTER_MARKS.fullmatch(phrase).groups()  # type: ignore[union-attr]
+    if draft.endswith(opening, earliest, start):
+        start -= len(opening)
+    if draft.startswith(closing, end):
+        end += len(closing)
+    return start, end
+
+
+def _seconds(times: np.ndarray | None, run: range) -> tuple[float | None, float | None]:
+    return (None, None) if times is None else (float(times[run[0], 0]), float(times[run[-1], 1]))
+
+
+def _timed_words(
+    draft: str, words: Sequence[Word], times: np.ndarray, matches: list[Match], replaced_spans: list[tuple[int, int]]
+) -> Iterator[TimedWord]:
+    """Each stretch between spaces, where a whole phrase counts as one."""
+    masked = list(draft)
+    for start, end in replaced_spans:
+        masked[start:end] = "_" * (end - start)
+    word_starts, match_starts = [word.start for word in words], [start for start, _ in replaced_spans]
+    for stretch in re.finditer(r"\S+", "".join(masked)):
+        start, end = stretch.span()
+        text, position = "", start
+        for number in range(bisect_left(match_starts, start), bisect_left(match_starts, end)):
+            text += draft[position : match_starts[number]] + matches[number].text
+            position = replaced_spans[number][1]
+        stop = max(bisect_left(word_starts, end), 1)
+        first = min(bisect_left(word_starts, start), stop - 1)  # punctuation alone goes with the word before
+        yield TimedWord(text + draft[position:end], float(times[first, 0]), float(times[stop - 1, 1]))

@@ -1,0 +1,113 @@
+"""Evidence from a CTC head. It needs no beam: it asks what the frames of each run of words could also spell."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from earmark.search.correction.candidates import Candidates, longest_run
+from earmark.search.correction.draft import Draft, running_total
+from earmark.search.correction.features import set_losses
+from earmark.search.correction.weights import SPOTTER
+from earmark.search.evidence.alignment import path_tokens
+from earmark.search.evidence.lattice import find_spellings, spelling_costs
+from earmark.search.evidence.posteriors import Posteriors
+from earmark.search.lexicon.index import Index
+from earmark.search.lexicon.trie import pack
+from earmark.search.lexicon.vocabulary import Vocabulary
+
+# The limits of the walk, which lose about 1 in 100 of the edits that no limits would make on dev-other.
+MIN_LOSS, MAX_LOSS, LOSS_PER_CROWDING = 0.5, 32.0, 2.3  # nats
+TYPICAL_RARITY, DISTANCE_PER_ROOT = 16.0, 0.5  # of a phrase that wins, and its distance for each root of its loss
+LOSS_PER_BREADTH = 8.0  # nats past MAX_LOSS, for each unit of breadth past 1
+OWN_LOSS = 8.0  # the most that a word of the draft is taken to lose itself
+ANY_LOSS = 80.0  # about the most that single precision can hold
+
+
+class CtcEvidence:
+    """`log_probs` gives each utterance's (frames, vocab) output. It is called only if there is a question.
+
+    If the model's decoder `may_translate`, the head answers only for a draft that it would have written itself.
+    """
+
+    weights, is_costly = SPOTTER, False
+
+    def __init__(self, log_probs: Callable[[], Sequence[np.ndarray]], blank: int, may_translate: bool = False) -> None:
+        self._compute, self.blank, self.may_translate = log_probs, blank, may_translate
+        self._posteriors: WeakKeyDictionary[Draft, Posteriors] = WeakKeyDictionary()
+
+    @cached_property
+    def log_probs(self) -> Sequence[np.ndarray]:
+        return self._compute()
+
+    def posteriors(self, draft: Draft) -> Posteriors:
+        if draft not in self._posteriors:
+            self._posteriors[draft] = Posteriors(self.log_probs[draft.row], self.blank, draft)
+        return self._posteriors[draft]
+
+    def greedy_draft(self, vocabulary: Vocabulary, row: int = 0) -> Draft:
+        """What the best path of one utterance writes."""
+        tokens = path_tokens(self.log_probs[row].argmax(1), self.blank)
+        return Draft.of(tokens, vocabulary, [self], row)
+
+    def covers(self, draft: Draft) -> bool:
+        posteriors = self.posteriors(draft)
+        return posteriors.is_aligned and (not self.may_translate or posteriors.path is posteriors.greedy)
+
+    def hears_speech(self, row: int, vocabulary: Vocabulary) -> bool:
+        return not all(vocabulary.special[token] for token in path_tokens(self.log_probs[row].argmax(1), self.blank))
+
+    def propose(self, draft: Draft, index: Index, strength: float, breadth: float) -> Candidates:
+        posteriors, max_loss = self.posteriors(draft), MAX_LOSS - LOSS_PER_CROWDING * index.crowding
+        if breadth > 1:
+            thresholds = np.full(len(draft), max_loss + LOSS_PER_BREADTH * (breadth - 1))
+        else:
+            thresholds = np.clip(_pruning_thresholds(draft, posteriors, index, strength), MIN_LOSS, max_loss)
+        found = find_spellings(index.trie, posteriors.frames, *posteriors.windows, longest_run(index), thresholds)
+        return Candidates.from_rows(draft, index, found)
+
+    def measure(self, batch: Sequence[Candidates]) -> None:
+        """Closed candidates are measured too, as it costs little."""
+        for candidates in batch:
+            posteriors, first, stop = self.posteriors(candidates.draft), candidates.first, candidates.stop
+            word_starts, word_stops = posteriors.windows
+            starts, stops = word_starts[first], word_stops[stop - 1]
+            own = running_total(_costs(posteriors, candidates.draft.keys, word_starts, word_stops, OWN_LOSS))
+            costs = _costs(posteriors, candidates.keys(), starts, stops, ANY_LOSS)
+            set_losses(candidates, costs - (own[stop] - own[first]))
+
+            total_doubt = running_total(-posteriors.best)
+            doubt = np.maximum(total_doubt[stops] - total_doubt[starts], 0)
+            candidates.features.update(
+                joined=np.sqrt(posteriors.join_loss(first, stop, candidates.features["extra_words"])),
+                doubt=np.where(candidates.is_unchanged, 0, np.sqrt(doubt)),
+            )
+
+
+def _costs(posteriors: Posteriors, keys: list[str], starts: np.ndarray, stops: np.ndarray, most: float) -> np.ndarray:
+    return spelling_costs(posteriors.frames, *pack([key.encode(errors="replace") for key in keys]), starts, stops, most)
+
+
+def _pruning_thresholds(draft: Draft, posteriors: Posteriors, index: Index, strength: float) -> np.ndarray:
+    """The pruning threshold of each start word, in nats: the loss at which even a well-placed phrase gains nothing."""
+    first = np.arange(len(draft))
+    stop = np.minimum(first + np.arange(1, longest_run(index) + 1)[:, None], len(draft))  # (run lengths, words)
+    total_rarity, words = draft.total_rarity(index.language), stop - first
+    rarity = total_rarity[stop] - total_rarity[first]
+    characters = draft.total_characters[stop] - draft.total_characters[first]
+    written_words = np.minimum(words, index.max_words)
+    anchor_rarity = rarity * (written_words - 1) / words  # if all its words but one are already there
+    reward = (
+        SPOTTER.constant
+        + SPOTTER.share * index.best_share
+        + SPOTTER.support
+        + SPOTTER.rarity * TYPICAL_RARITY
+        + SPOTTER.replaced_rarity * (rarity - anchor_rarity)
+        + SPOTTER.anchors * np.sqrt(anchor_rarity)
+        + (SPOTTER.length + SPOTTER.replaced_length) * np.log(characters + 1)
+    )
+    joining = SPOTTER.joined * np.sqrt(posteriors.join_loss(first, stop, words - written_words))
+    to_spend = np.maximum((strength * reward - joining).max(0), 0)
+    root_loss = to_spend / (SPOTTER.root_loss + DISTANCE_PER_ROOT * SPOTTER.distance)
+    return (root_loss + 1) ** 2 - 1

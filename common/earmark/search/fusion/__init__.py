@@ -1,0 +1,1 @@
+"""Shallow fusion: a list as rewards inside a beam search."""
