@@ -23,6 +23,7 @@ RUNS = [
     "speed {} lists calls whisper start",
     "long {} facebook/wav2vec2-base-960h",
     "long {} openai/whisper-tiny.en",
+    "talks {}/../talks",
     "terms",
     "report {}",
 ]

@@ -52,7 +52,7 @@ def gate(data: Path) -> None:
     for utterance, text in zip(utterances(data, "test-other", "n100"), heard, strict=True):
         words = restyle(utterance.text, text).split()
         pieces = tokenizer.texts2ids(words)
-        forward = Pass(decoder.project(model.encoded(utterance)[None]))
+        forward = Pass(decoder.project(model.inputs(utterance).encoded[None]))
         decoder._run(forward, torch.tensor([tokenizer.prompt("en") + [token for piece in pieces for token in piece]]))
         ahead, place = decoder.output(decoder.later_states(forward)[0][0]), 1
         forms = [form for phrase in utterance.phrases if phrase not in utterance.keywords for form in casings(phrase)]

@@ -7,6 +7,7 @@ import argparse
 import pickle
 from collections.abc import Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks import crf
 from benchmarks.caching import CACHE, keyed, stamps
@@ -53,11 +54,12 @@ FURTHER = {"spotter": ["replaced_length", "joined", "doubt"], "verifier": ["repl
 
 
 def draft_of(part: str, utterance: Utterance) -> Draft:
-    """By a greedy search."""
     if part == "spotter":
         return greedy_draft(ctc_model().log_probs(utterance))
     if part == "verifier":
-        return whisper_model().draft(whisper_model().encoded(utterance), [], beam=1)
+        inputs = whisper_model().inputs(utterance)
+        with patch.object(whisper_model().recognizer.backend, "_encode", lambda _: inputs.encoded):
+            return whisper_model().recognizer.backend.draft(inputs.samples, PhraseList())
     joint = systems("hybrid")["earmark-joint-greedy_batch"]
     joint.decode(encoded := joint.inputs(utterance), [], None)  # which sets the model up
     with hybrid().attachment.deferring() as drafts:

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import torch
 
+import earmark
 from benchmarks.caching import CACHE, keyed, stamps
 from benchmarks.data import Utterance
+from earmark.integration.pieces import Piece
 from earmark.integration.quiet import quiet
 from earmark.io.storage import digest
 from earmark.phrases import PhraseList
@@ -67,37 +70,44 @@ class CtcModel:
         return self.model.decoder(encoder_output=self.features(utterance).T[None])[0].numpy()
 
 
+class WhisperInputs(NamedTuple):
+    samples: np.ndarray  # for the few utterances that are longer, every system hears the same 30 s
+    encoded: torch.Tensor
+
+
 class WhisperModel:
-    """Whisper in ESPnet, decoding from the encoder's kept output."""
+    """Whisper behind `earmark.load`, with the encoder's kept output for an utterance's first window."""
 
     def __init__(self, name: str = WHISPER) -> None:
-        self.name, self.options = name, None
+        self.name, self.options = name, {}
 
     @cached_property
+    def recognizer(self) -> earmark.Recognizer:
+        return earmark.load(self.name, language="en", device="cpu")
+
+    @property
     def speech2text(self) -> Any:
-        with quiet():
-            from earmark_espnet.whisper import WhisperSpeech2Text
+        return self.recognizer.backend.speech2text
 
-            return WhisperSpeech2Text(self.name, "en")
-
-    def encoded(self, utterance: Utterance) -> torch.Tensor:
+    def inputs(self, utterance: Utterance) -> WhisperInputs:
         def encode(wave: torch.Tensor) -> torch.Tensor:
-            wave = wave[:, :WHISPER_SAMPLES]  # for the few that are longer, every system hears the same 30 s
+            wave = wave[:, :WHISPER_SAMPLES]
             return self.speech2text.asr_model.encoder(wave, torch.tensor([wave.shape[1]]))[0][0].half()
 
-        return torch.from_numpy(cached(self.name, utterance, encode)).float()
+        encoded = torch.from_numpy(cached(self.name, utterance, encode)).float()
+        return WhisperInputs(utterance.samples()[:WHISPER_SAMPLES], encoded)
 
-    @torch.no_grad()
-    def draft(self, encoded: torch.Tensor, phrases: list[str] | PhraseList, beam: int, **options: Any) -> Draft:
+    def drafts(
+        self, inputs: WhisperInputs, phrases: PhraseList, beam: int, **options: Any
+    ) -> list[tuple[Piece, Draft]]:
         import earmark_espnet
 
-        speech2text = self.speech2text
+        backend, encode = self.recognizer.backend, self.recognizer.backend._encode
         if options != self.options:
-            self.options = earmark_espnet.attach(speech2text, **options) and options
-        speech2text.beam_search.beam_size = beam
-        with speech2text.attachment.deferring(phrases) as drafts:
-            speech2text.beam_search(x=encoded)
-        return drafts[0]
+            self.options, backend.attachment = options, earmark_espnet.attach(self.speech2text, **options).attachment
+        self.speech2text.beam_search.beam_size = beam
+        with patch.object(backend, "_encode", lambda s: inputs.encoded if len(s) == len(inputs.samples) else encode(s)):
+            return list(self.recognizer.drafts(inputs.samples, phrases))
 
 
 ctc_model, whisper_model = cache(CtcModel), cache(WhisperModel)

@@ -51,6 +51,10 @@ class Nemo(System):
 
 
 class NemoStream(Nemo):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.dropped = self.model.encoder.streaming_cfg.drop_extra_pre_encoded  # NeMo changes it during each step
+
     def transcripts(self, waves, **lists):
         return self.partial_results(waves, **lists)[-1]
 
@@ -63,7 +67,7 @@ class NemoStream(Nemo):
             buffer.append_audio(wave)
         caches, labels, hypotheses, steps = encoder.get_initial_cache_state(len(waves)), None, None, []
         for number, (chunk, lengths) in enumerate(buffer):
-            dropped = encoder.streaming_cfg.drop_extra_pre_encoded if number else 0
+            dropped = self.dropped if number else 0
             with torch.inference_mode():
                 labels, results, *caches, hypotheses = self.model.conformer_stream_step(
                     chunk, lengths, *caches, buffer.is_buffer_empty(), hypotheses, labels, dropped, **lists
@@ -193,7 +197,7 @@ SYSTEMS = {
     "nemo-tdt-cased-malsd_batch": partial(Nemo, name="tdt_cased", strategy="malsd_batch", **BEAM),
     "nemo-hybrid-greedy_batch": partial(Nemo, name="hybrid"),
     "nemo-rnnt-characters-maes_batch": partial(
-        Nemo, name="rnnt_characters", strategy="maes_batch", beam={"beam_size": 4, "maes_num_steps": 10}
+        Nemo, name="rnnt_characters", strategy="maes_batch", beam={"beam_size": 4, "maes_num_steps": 25}
     ),
     "nemo-hybrid-ctc": partial(Nemo, name="hybrid", strategy="greedy_batch", decoder="ctc"),
     "nemo-canary-beam1": partial(Nemo, name="canary"),

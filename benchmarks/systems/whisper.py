@@ -11,14 +11,15 @@ from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
 from rapidfuzz.distance import Levenshtein
 
 from benchmarks.caching import CACHE, keyed
-from benchmarks.outputs import ctc_model, whisper_model
+from benchmarks.outputs import WhisperInputs, ctc_model, whisper_model
 from benchmarks.systems.base import Listed, System, once_if_shared, texts_of
 from benchmarks.systems.ctc import greedy_draft
+from benchmarks.systems.second_search import correct_with_differences
 from earmark.evaluation.words import split_words
 from earmark.options import Options
 from earmark.phrases import PhraseList
 from earmark.phrases.spoken import casings
-from earmark.search.biaser import Biaser, correct
+from earmark.search.biaser import Biaser
 from earmark.search.shortlist import shortlist
 from earmark_espnet.adapters import LookaheadDecoder
 from earmark_espnet.scorer import scoring
@@ -27,11 +28,16 @@ PAPER_FORM = {"reward": "flat", "refund": False, "verify": False}
 
 
 def earmark_whisper(
-    name: str, beam: int, encoded: torch.Tensor, phrases: Listed, _: None = None, **options: Any
+    name: str, beam: int, inputs: WhisperInputs, phrases: Listed, _: None = None, **options: Any
 ) -> str:
     listed, model = PhraseList.of(phrases), whisper_model(name)
-    draft = model.draft(encoded, listed, beam, **options)
-    return correct([draft], [model.speech2text.attachment.biaser(listed)])[0].transcript().text.strip()
+    return model.recognizer.write(model.drafts(inputs, listed, beam, **options), listed).text
+
+
+def with_second_search(name: str, inputs: WhisperInputs, phrases: Listed, _: None) -> str:
+    listed, model = PhraseList.of(phrases), whisper_model(name)
+    steered, plain = model.drafts(inputs, listed, 5, verify=False), model.drafts(inputs, listed, 5)
+    return correct_with_differences(plain, steered, model.recognizer.backend.attachment.biaser(listed))
 
 
 class TokenTrie(BatchScorerInterface):
@@ -65,9 +71,9 @@ def token_trie(phrases: Listed, name: str, per_token: float) -> TokenTrie:
     return TokenTrie(both_cases(name, phrases), whisper_model(name).speech2text.beam_search.n_vocab, per_token)
 
 
-def flat_trie(name: str, encoded: torch.Tensor, phrases: Listed, per_token: float) -> str:
+def flat_trie(name: str, inputs: WhisperInputs, phrases: Listed, per_token: float) -> str:
     with scoring(whisper_model(name).speech2text.beam_search, "trie", token_trie(phrases, name, per_token)):
-        return earmark_whisper(name, 5, encoded, [])
+        return earmark_whisper(name, 5, inputs, [])
 
 
 def both_cases(name: str, phrases: Listed) -> list[list[int]]:
@@ -93,36 +99,36 @@ def faster_whisper(name: str) -> Any:
     return WhisperModel(str(converted), "cpu", compute_type="float32", cpu_threads=1)
 
 
-def generate(name: str, encoded: torch.Tensor, **arguments: Any) -> str:
+def generate(name: str, inputs: WhisperInputs, **arguments: Any) -> str:
     from transformers.modeling_outputs import BaseModelOutput
 
     model, tokenizer = transformers_whisper(name)
-    output = model.generate(encoder_outputs=BaseModelOutput(encoded[None]), max_new_tokens=200, **arguments)
+    output = model.generate(encoder_outputs=BaseModelOutput(inputs.encoded[None]), max_new_tokens=200, **arguments)
     return tokenizer.decode(output[0], skip_special_tokens=True)
 
 
-def whisper_prompt(name: str, encoded: torch.Tensor, phrases: Listed, _: None) -> str:
+def whisper_prompt(name: str, inputs: WhisperInputs, phrases: Listed, _: None) -> str:
     """Greedy, with as much of the list's end as fits, as Whisper's own code does it."""
     start, *tokens = transformers_whisper(name)[1].get_prompt_ids(", ".join(texts_of(phrases)[-300:])).tolist()
-    return generate(name, encoded, prompt_ids=torch.tensor([start, *tokens[-223:]]))
+    return generate(name, inputs, prompt_ids=torch.tensor([start, *tokens[-223:]]))
 
 
-def shortlisted_prompt(name: str, inputs: tuple[torch.Tensor, Any], phrases: Listed, _: None) -> str:
+def shortlisted_prompt(name: str, inputs: tuple[WhisperInputs, Any], phrases: Listed, _: None) -> str:
     listed = PhraseList.of(phrases)
     kept = shortlist(greedy_draft(inputs[1]), Biaser(listed, ctc_model().vocabulary, Options()))
     return earmark_whisper(name, 1, inputs[0], [listed.texts[number] for number in kept], prompt=True, strength=0)
 
 
-def sequence_bias(name: str, encoded: torch.Tensor, phrases: Listed, bias: float) -> str:
+def sequence_bias(name: str, inputs: WhisperInputs, phrases: Listed, bias: float) -> str:
     """transformers pays only a sequence's last token, so every prefix is listed, in both cases."""
     tokens = both_cases(name, phrases)
     prefixes = {tuple(each[:stop]) for each in tokens for stop in range(1, len(each) + 1)}
-    return generate(name, encoded, num_beams=5, sequence_bias=[[list(prefix), float(bias)] for prefix in prefixes])
+    return generate(name, inputs, num_beams=5, sequence_bias=[[list(prefix), float(bias)] for prefix in prefixes])
 
 
-def oracle_gate(name: str, inputs: tuple[torch.Tensor, str], phrases: Listed, _: None) -> str:
+def oracle_gate(name: str, inputs: tuple[WhisperInputs, str], phrases: Listed, _: None) -> str:
     """Look-ahead whose predictions are the tokens of the reference's words where the hypothesis stands."""
-    encoded, said, tokenizer = inputs[0], inputs[1].split(), whisper_model(name).speech2text.tokenizer
+    audio, said, tokenizer = inputs[0], inputs[1].split(), whisper_model(name).speech2text.tokenizer
 
     def predict(_: Any, ys: torch.Tensor, top: int) -> torch.Tensor:
         written = split_words(tokenizer.tokens2text(tokenizer.token_list[token] for token in ys[0, 2:]))
@@ -131,14 +137,14 @@ def oracle_gate(name: str, inputs: tuple[torch.Tensor, str], phrases: Listed, _:
         return torch.tensor([[[token for tokens in near for token in tokens]]])
 
     with patch.object(LookaheadDecoder, "predict", predict):
-        return earmark_whisper(name, 1, encoded, phrases, adapter="exp/lookahead/adapter", **PAPER_FORM)
+        return earmark_whisper(name, 1, audio, phrases, adapter="exp/lookahead/adapter", **PAPER_FORM)
 
 
 def adapter_systems(name: str) -> dict[str, System]:
     """Those that `make adapter` has trained. They are not part of `make bench`."""
 
     def system(beam: int = 5, **options: Any) -> System:
-        return System(whisper_model(name).encoded, partial(earmark_whisper, name, beam, **options))
+        return System(whisper_model(name).inputs, partial(earmark_whisper, name, beam, **options))
 
     found = {}
     for folder in sorted(Path("exp").glob("[cd]*-[av]*/adapter")):
@@ -146,7 +152,7 @@ def adapter_systems(name: str) -> dict[str, System]:
         found[f"adapter-{folder.parent.name}-and-search"] = system(adapter=str(folder))
     found["adapter-lookahead-none"] = system(1, **PAPER_FORM)
     found["adapter-lookahead-oracle"] = System(
-        lambda utterance: (whisper_model(name).encoded(utterance), utterance.text), partial(oracle_gate, name)
+        lambda utterance: (whisper_model(name).inputs(utterance), utterance.text), partial(oracle_gate, name)
     )
     for folder in sorted(Path("exp").glob("lookahead*/adapter")):
         for top, reward in [(10, 3), (3, 3), (30, 3), (100, 3), (10, 1.5), (10, 6)]:
@@ -156,16 +162,17 @@ def adapter_systems(name: str) -> dict[str, System]:
 
 
 def whisper_systems(name: str) -> dict[str, System]:
-    encoded = whisper_model(name).encoded
+    inputs = whisper_model(name).inputs
     return {
-        "earmark": System(encoded, partial(earmark_whisper, name, 5)),
-        "earmark-greedy": System(encoded, partial(earmark_whisper, name, 1)),
-        "earmark-fusion": System(encoded, partial(earmark_whisper, name, 5, verify=False)),
-        "flat-trie": System(encoded, partial(flat_trie, name), (2, 3, 4)),
+        "earmark": System(inputs, partial(earmark_whisper, name, 5)),
+        "earmark-greedy": System(inputs, partial(earmark_whisper, name, 1)),
+        "earmark-fusion": System(inputs, partial(earmark_whisper, name, 5, verify=False)),
+        "earmark-second-search": System(inputs, partial(with_second_search, name)),
+        "flat-trie": System(inputs, partial(flat_trie, name), (2, 3, 4)),
         **adapter_systems(name),
-        "prompt": System(encoded, partial(whisper_prompt, name)),
+        "prompt": System(inputs, partial(whisper_prompt, name)),
         "shortlisted-prompt": System(
-            lambda utterance: (encoded(utterance), ctc_model().log_probs(utterance)), partial(shortlisted_prompt, name)
+            lambda utterance: (inputs(utterance), ctc_model().log_probs(utterance)), partial(shortlisted_prompt, name)
         ),
-        "sequence-bias": System(encoded, partial(sequence_bias, name), (1, 2, 3)),
+        "sequence-bias": System(inputs, partial(sequence_bias, name), (1, 2, 3)),
     }

@@ -1,6 +1,6 @@
-"""Audio files as mono samples, and long recordings cut at their pauses."""
+"""Audio files as mono samples."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,6 @@ import numpy as np
 
 from earmark.errors import EarmarkError
 
-HOP = 0.02  # seconds between the places that are tried for a cut
-PAUSE = 0.3  # seconds over which loudness is averaged: longer than the closure of a stop, shorter than a breath
 PREROLL = 1  # seconds that a decoder and a resampler get to settle after a seek
 
 
@@ -99,24 +97,3 @@ def _frames_from(container: Any, second: int) -> Iterator[av.AudioFrame] | None:
                 fifo.read(early)
             return chain([fifo.read()], frames)  # type: ignore[list-item]
     return None
-
-
-def cut_at_pauses(
-    blocks: Iterable[np.ndarray], rate: int, window: float, piece: float
-) -> Iterator[tuple[float, np.ndarray]]:
-    """Audio within `window` seconds stays whole. Longer audio is cut to at most `piece`, each at the quietest place of
-    its later half. Yields the start times too.
-    """
-    longest, hop, pause = int(window * rate), round(HOP * rate), round(PAUSE * rate)
-    pending, position = np.empty(0, np.float32), 0
-    for block in blocks:
-        pending = np.concatenate([pending, block]) if len(pending) else block
-        while len(pending) > longest:
-            longest = int(piece * rate)
-            energy = np.cumsum(np.square(pending[:longest], dtype=np.float64))
-            places = np.arange(longest - pause - 1, longest // 2, -hop)
-            cut = places[np.argmin(energy[places + pause] - energy[places])] + pause // 2
-            yield position / rate, pending[:cut]
-            pending, position = pending[cut:], position + cut
-    if len(pending):
-        yield position / rate, pending

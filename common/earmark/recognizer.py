@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import tee
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from earmark.audio import cut_at_pauses, resample, stream_audio
+from earmark.audio import resample, stream_audio
 from earmark.errors import EarmarkError, first_line
 from earmark.integration.attachment import lists_per_audio, wrong_count
-from earmark.integration.backend import Backend, Piece
+from earmark.integration.backend import Backend
 from earmark.integration.discovery import find_backend
+from earmark.integration.pieces import Piece, Recording
 from earmark.integration.quiet import quiet
 from earmark.options import Options
 from earmark.phrases import PhraseList, Phrases
@@ -23,7 +23,7 @@ from earmark.transcript import Transcript
 
 Audio: TypeAlias = str | os.PathLike[str] | np.ndarray
 DEFAULT_BEAM = 5
-SILENT = 1e-4  # no sample is louder: -80 dB, or three steps of 16-bit audio
+BLOCK = 2**18  # samples of an array that are taken at a time
 
 
 class Recognizer:
@@ -64,11 +64,10 @@ class Recognizer:
         self, audio: Any, phrases: PhraseList, offset: float = 0.0, duration: float | None = None
     ) -> Iterator[tuple[Piece, Draft]]:
         """Each stretch between two cuts, and what the model writes for it."""
-        sounds = self._sounds(audio, offset, duration)
-        pieces, for_model = tee(
-            Piece(offset + start, samples, self._shown(samples, phrases)) for start, samples in sounds
+        rate = self.backend.sample_rate
+        return self.backend.drafts(
+            Recording(_blocks(audio, rate, offset, duration), rate, offset, phrases, self._shown)
         )
-        return zip(pieces, self.backend.drafts(for_model), strict=True)
 
     def correct(self, draft: Draft, phrases: PhraseList, **search: Any) -> Correction:
         """Other keyword arguments are those of the pipeline's `correct`."""
@@ -90,16 +89,10 @@ class Recognizer:
         return phrases.shortlisted(self.filter._spoken(resampled, phrases))
 
     def _spoken(self, audio: Any, phrases: PhraseList, offset: float = 0.0, duration: float | None = None) -> list[int]:
-        sounds = self._sounds(audio, offset, duration) if phrases else ()
-        return sorted({number for _, samples in sounds for number in self.backend.shortlist(samples, phrases)})
-
-    def _sounds(self, audio: Any, offset: float, duration: float | None) -> Iterable[tuple[float, np.ndarray]]:
-        rate, window, piece = self.backend.sample_rate, self.backend.window, self.backend.piece
-        for start, samples in cut_at_pauses(_blocks(audio, rate, offset, duration), rate, window, piece):
-            if not np.isfinite(samples).all():
-                raise EarmarkError("the audio has samples that are not numbers")
-            if np.abs(samples).max() > SILENT:
-                yield start, samples
+        backend = self.backend
+        recording = Recording(_blocks(audio, backend.sample_rate, offset, duration), backend.sample_rate)
+        pieces = recording.pieces(backend.window, backend.piece) if phrases else ()
+        return sorted({number for piece in pieces for number in backend.shortlist(piece.samples, phrases)})
 
 
 def load(
@@ -139,4 +132,5 @@ def _blocks(audio: Any, rate: int, offset: float, duration: float | None) -> Ite
     if samples.ndim != 1 or samples.dtype.kind != "f":
         raise EarmarkError(f"audio must be a path or one row of floats, not {samples.dtype} of shape {samples.shape}")
     stop = None if duration is None else round((offset + duration) * rate)
-    return [samples[round(offset * rate) : stop].astype(np.float32)]
+    samples = samples[round(offset * rate) : stop]
+    return (samples[start : start + BLOCK].astype(np.float32) for start in range(0, len(samples), BLOCK))

@@ -60,7 +60,7 @@ def test_explain_names_remedies_that_work(earmark_cli, recognizer, name):
         ("dashboards", [], "dashboards, right without the list"),
         ("Grafana\nGrafanna", ["--expect", "Grafanna"], 'heard "gravana", and lost to Grafana.'),
         ("Gravana\nGrovanna", ["--expect", "Grovanna"], 'heard "gravana", and lost (to Gravana|by \\d)'),
-        ("Schmitzkowicz", ["--expect", "Schmitzkowicz"], "which sounds too unlike it."),
+        ("Zzyzx " * 30, ["--expect", "Zzyzx " * 30], "which sounds too unlike it."),
         ("The", ["--expect", "The"], 'heard "the", which is an everyday word'),
         ("東京", ["--expect", "東京"], "the model has no letters for it."),
         ("Grafana", ["--expect", "Grafana", "--strength", "0"], "the strength is 0."),

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earmark import EarmarkError, Transcript
-from earmark.audio import cut_at_pauses, read_audio, write_audio
+from earmark.audio import read_audio, write_audio
+from earmark.integration.pieces import Recording
 from earmark.io.subtitles import to_srt, to_vtt
 from earmark.transcript import TimedWord
 
@@ -61,13 +62,24 @@ def test_what_is_not_audio_is_named(tmp_path, content):
 @given(st.lists(st.integers(100, 400), min_size=1, max_size=20), st.integers(1, 3000))
 def test_cuts_lose_nothing_and_fall_in_pauses(lengths, block):
     samples = np.concatenate([part for length in lengths for part in (np.ones(length), np.zeros(60))])
-    pieces = list(cut_at_pauses(np.split(samples, range(block, len(samples), block)), 100, 25.0, 10.0))
-    assert np.array_equal(np.concatenate([piece for _, piece in pieces]), samples)
+    recording = Recording(np.split(samples, range(block, len(samples), block)), 100)
+    pieces = [piece[:2] for piece in recording.pieces(25.0, 10.0)]
+    assert np.array_equal(np.trim_zeros(np.concatenate([piece for _, piece in pieces])), np.trim_zeros(samples))
     assert len(pieces) == 1 if len(samples) <= 2500 else all(len(piece) <= 1000 for _, piece in pieces)
     assert all(piece[-1] == 0 for _, piece in pieces)
     assert all(
         start + len(piece) / 100 == pytest.approx(later) for (start, piece), (later, _) in itertools.pairwise(pieces)
     )
+
+
+def test_what_is_put_back_begins_the_next_piece():
+    samples, kept = np.arange(1.0, 5001), []
+    recording = Recording([samples], 100, offset=7.0)
+    for piece in recording.pieces(10.0, 10.0):
+        assert piece.start == pytest.approx(7 + (piece.samples[0] - 1) / 100)
+        kept.append(piece.samples[:300])
+        recording.put_back(piece.samples[300:])
+    assert np.array_equal(np.concatenate(kept), samples)
 
 
 def test_subtitles_break_at_pauses_and_keep_text_as_text():

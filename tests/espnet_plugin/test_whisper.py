@@ -1,19 +1,27 @@
 import numpy as np
 import pytest
 import torch
+from espnet2.legacy.nets.beam_search import Hypothesis
 from transformers import AutoProcessor, WhisperForConditionalGeneration
 
 import earmark_espnet
-from conftest import WHISPER
+from conftest import WHISPER, undo
 from earmark import EarmarkError
 from earmark.audio import read_audio
 from earmark.corpus.speech import Voice
+from earmark.evaluation.words import split_words
+from earmark.integration.pieces import Recording
 from earmark.search.evidence.attention import Continuation
 from earmark_espnet.whisper import WhisperSpeech2Text
-from toys import CLIPS, EXAMPLES
+from earmark_espnet.whisper.timestamps import Timestamps
+from toys import CLIPS, EXAMPLES, noise
 
 CALL = read_audio(EXAMPLES / "call.flac")
 MULTILINGUAL = "openai/whisper-tiny"
+
+
+def speak(text):
+    return Voice("en_US-ljspeech-medium").speak(text)
 
 
 @pytest.fixture(scope="module")
@@ -56,9 +64,7 @@ def test_audio_past_the_window_is_refused(whisper):
 
 @pytest.mark.parametrize("beam", [1, 5])
 def test_a_name_spoken_three_times_is_fixed_three_times(beam):
-    speech = Voice("en_US-ljspeech-medium").speak(
-        "I asked Okonkwo to call, but Okonkwo was out, so I wrote to Okonkwo."
-    )
+    speech = speak("I asked Okonkwo to call, but Okonkwo was out, so I wrote to Okonkwo.")
     speech2text = WhisperSpeech2Text(WHISPER, beam_size=beam)
     assert "Okonkwo" not in speech2text(speech)[0][0]
     assert earmark_espnet.attach(speech2text, ["Okonkwo"])(speech)[0][0].count("Okonkwo") == 3
@@ -80,3 +86,102 @@ def test_the_prompt_alone_helps_and_is_never_cut(whisper):
             whisper(CALL, phrases=[f"name{i}x" for i in range(200)])
     finally:
         earmark_espnet.detach(whisper)
+
+
+def test_hypotheses_are_ranked_by_their_score_for_each_token(whisper):
+    whisper(CLIPS[1])  # which sets the prompt
+    prompt, eos = whisper.tokenizer.prompt("en"), whisper.asr_model.eos
+    short, whole = (Hypothesis(torch.tensor([*prompt, *[284] * n, eos]), score) for n, score in [(1, -3), (20, -6)])
+    assert whisper.beam_search._nbest([short, whole])[0] is whole
+
+
+def test_a_decode_that_loops_is_ended_and_sampled_again_the_same_way_each_time(whisper, monkeypatch):
+    decoder, steps = whisper.asr_model.decoder, []
+    stock, (again,) = decoder.batch_score, whisper.tokenizer.texts2ids(["again"])[0]
+
+    def stuck_unless_sampling(ys, *args, **kwargs):
+        scores, states = stock(ys, *args, **kwargs)
+        if "noise" not in whisper.beam_search.scorers:
+            steps.append(ys.shape[1])
+            scores[:, again], scores[:, decoder.eos] = 0, -1000
+        return scores, states
+
+    monkeypatch.setattr(decoder, "batch_score", stuck_unless_sampling)
+    first = whisper(CALL)[0][0]
+    assert first.startswith("Please ask")
+    assert max(steps) < 200
+    assert whisper([CLIPS[1], CALL])[1][0][0] == first
+
+
+def test_an_unlikely_decode_of_silence_is_empty():
+    assert WhisperSpeech2Text(MULTILINGUAL, "en")(noise(0, 0.05, 80_000))[0][0] == ""
+
+
+def test_a_recording_has_one_language_and_opening_noise_has_no_vote(recognizer):
+    backend, german = recognizer("openai/whisper-base").backend, read_audio(EXAMPLES / "anruf.flac")
+
+    def languages(*waves):
+        """Each wave begins a window of its own."""
+        recording = Recording([np.pad(wave, (0, 30 * 16000 - len(wave))) for wave in waves], 16000)
+        return [backend.tokens[draft.prompt[1]] for _, draft in backend.drafts(recording)]
+
+    assert set(languages(CALL, german)) == {"<|en|>"}
+    assert languages(noise(0, 0.05, 80_000), german)[-1] == "<|de|>"
+
+
+def test_timestamps_follow_the_rules_of_transformers(whisper):
+    processor, model = AutoProcessor.from_pretrained(WHISPER), WhisperForConditionalGeneration.from_pretrained(WHISPER)
+    speech, greedy = (
+        np.concatenate([CALL, speak("That was all. Thank you for listening.")]),
+        WhisperSpeech2Text(WHISPER, beam_size=1),
+    )
+    features = processor(speech, sampling_rate=16000, return_tensors="pt").input_features
+    expected = model.generate(features, return_timestamps=True, force_unique_generate_call=True)[0].tolist()
+    greedy.beam_search.set_hyp_primer(greedy.tokenizer.prompt("en", timestamps=True))
+    with torch.no_grad():
+        encoded, _ = greedy.asr_model.encode(torch.from_numpy(speech)[None], torch.tensor([len(speech)]))
+        written = greedy.beam_search.forward(encoded[0])[0].yseq.tolist()
+    assert written == expected
+    assert sum(token >= greedy.asr_model.decoder.timestamps.first for token in written) >= 4
+
+
+@pytest.mark.parametrize(
+    ("tokens", "is_cut", "kept", "resume"),
+    [
+        ([100, 1, 150, 150, 2, 200], False, 6, None),
+        ([100, 1, 150, 150, 2, 200], True, 6, 2.0),
+        ([100, 1, 150, 150, 2, 300], True, 3, 1.0),
+        ([100, 1, 110], True, 3, None),
+        ([100, 1, 150, 160], False, 3, 1.0),
+        ([100, 1, 150, 150, 2], True, 3, 1.0),
+        ([100, 1, 295, 295], False, 4, None),
+        ([100, 1, 2], True, 3, None),
+        ([], True, 0, None),
+    ],
+)
+def test_what_may_not_be_whole_is_heard_again(tokens, is_cut, kept, resume):
+    assert Timestamps(first=100, eos=90).finished(tokens, 4.0, is_cut) == (tokens[:kept], resume)
+
+
+def test_a_long_recording_loses_and_doubles_no_word_at_its_cuts(recognizer):
+    animals = ["horse", "rabbit", "tiger", "monkey", "turtle", "spider", "dolphin", "elephant", "chicken", "lion"]
+    text = " ".join(
+        f"Then the {animal} came into the garden, looked around for a while, and went home." for animal in animals
+    )
+    words = split_words(recognizer(WHISPER).transcribe(speak(text)).text)
+    assert [word for word in words if word in animals] == animals
+    assert len(words) == pytest.approx(len(split_words(text)), abs=2)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "phrase"),
+    [
+        ("The patient has severe hypotension today.", "hypertension"),
+        ("Claude is good, but I prefer Claude.", "Claude Code"),
+        ("We train it in PyTorch with a lightning fast loop.", "PyTorch Lightning"),
+    ],
+)
+def test_a_list_leaves_the_beam_alone_and_reports_all_that_it_changes(recognizer, sentence, phrase):
+    plain, listed = (recognizer(WHISPER).transcribe(speak(sentence), phrases) for phrases in (None, [phrase]))
+    assert undo(listed) == listed.draft == plain.text
+    assert all(match.confidence < 1 or match.replaced.lower() == phrase.lower() for match in listed.matches)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from earmark.integration.backend import Piece
+from earmark.integration.pieces import Piece
 from earmark.phrases import Phrase, PhraseList
 from earmark.recognizer import Recognizer
 from earmark.search.correction.candidates import Candidates, Verdict

@@ -1,24 +1,17 @@
 """What `earmark.load` needs of a model: drafts, each with its evidence."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from earmark.integration.attachment import Attachment
+from earmark.integration.pieces import Piece, Recording
 from earmark.phrases import PhraseList
 from earmark.search.biaser import Biaser
 from earmark.search.correction.draft import Draft
 from earmark.search.shortlist import shortlist
-
-
-class Piece(NamedTuple):
-    """A stretch of a recording that a model can hear at once."""
-
-    start: float  # seconds
-    samples: np.ndarray
-    phrases: PhraseList  # only for shallow fusion, a prompt or an adapter
 
 
 class Backend(ABC):
@@ -34,9 +27,10 @@ class Backend(ABC):
     @abstractmethod
     def draft(self, samples: np.ndarray, phrases: PhraseList) -> Draft: ...
 
-    def drafts(self, pieces: Iterable[Piece]) -> Iterator[Draft]:
-        """One for each piece of one recording. A model that carries something from piece to piece does so here."""
-        return (self.draft(piece.samples, piece.phrases) for piece in pieces)
+    def drafts(self, recording: Recording) -> Iterator[tuple[Piece, Draft]]:
+        """A model that carries something from piece to piece does so here."""
+        for piece in recording.pieces(self.window, self.piece):
+            yield piece, self.draft(piece.samples, piece.phrases)
 
     def shortlist(self, samples: np.ndarray, phrases: PhraseList) -> list[int]:
         """The numbers of the phrases that may be spoken."""

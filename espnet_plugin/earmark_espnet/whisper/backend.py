@@ -1,82 +1,118 @@
-"""Whisper behind `earmark.load`: one language for a whole recording, and times for its words."""
+"""Whisper behind `earmark.load`, which goes through a recording as its authors do (Radford et al. 2022, section 4.5).
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import Any
+Each window is decoded with timestamps, prompted with the draft so far, and the next one starts where its last whole
+segment ended.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from earmark.integration.backend import Backend, Piece
+from earmark.integration.backend import Backend
 from earmark.integration.discovery import ModelSource
 from earmark.integration.hub import choose_device
+from earmark.integration.pieces import Piece, Recording
 from earmark.phrases import PhraseList
 from earmark.search.correction.draft import Draft
 from earmark.search.evidence.alignment import warp
+from earmark.search.first_pass import is_loop
 from earmark_espnet.attaching import attach
 from earmark_espnet.whisper import WhisperSpeech2Text
+from earmark_espnet.whisper.rules import was_sampled
+from earmark_espnet.whisper.timestamps import FRAME
 
-FRAME = 0.02  # seconds
-PIECE = 20.0  # seconds. On joined utterances of dev-other, pieces of 30 s added 1.7 to whisper-tiny.en's WER.
-SURE = 0.9  # the chance of a language at which no further piece is listened to for it
-MAX_LANGUAGE_PIECES = 8  # each is kept, encoded, until the language is known
+SURE = 0.9  # the chance of a language at which no further window is listened to for it
+MAX_LANGUAGE_WINDOWS = 4  # after the first: two minutes
+UNTIMED_PIECE = 20.0  # seconds. On joined utterances of dev-other, pieces of 30 s added 1.7 to whisper-tiny.en's WER.
 
-Encoded = tuple[Piece, torch.Tensor]  # with its (frames, size)
+
+class _Decoded(NamedTuple):
+    piece: Piece  # the part that was transcribed
+    draft: Draft
+    previous: list[int]  # the tokens to prompt the next window with
 
 
 class WhisperBackend(Backend):
-    piece = PIECE
+    piece = UNTIMED_PIECE
 
     def __init__(self, speech2text: Any) -> None:
         model = speech2text.asr_model
         super().__init__(model.token_list, speech2text.attachment)
-        self.speech2text, self.encoder, self.decoder = speech2text, model.encoder, model.decoder
-        self.language = speech2text.language
+        self.speech2text, self.tokenizer = speech2text, speech2text.tokenizer
+        self.encoder, self.decoder = model.encoder, model.decoder
 
     def draft(self, samples: np.ndarray, phrases: PhraseList) -> Draft:
-        return next(self.drafts([Piece(0.0, samples, phrases)]))
+        """Of one window by itself, without timestamps."""
+        frames = self._encode(samples)
+        return self._decode(Piece(0.0, samples, phrases), frames, self.speech2text.language, [], timed=False).draft
 
-    def drafts(self, pieces: Iterable[Piece]) -> Iterator[Draft]:
-        encoded: Iterator[Encoded] = ((piece, self._encode(piece.samples)) for piece in pieces)
-        language = self.language
-        if language is None:
-            language, opening = self._detect_language(encoded)
-            encoded = chain(opening, encoded)
-        for piece, frames in encoded:
-            yield self._decode(piece, frames, language)
+    def drafts(self, recording: Recording) -> Iterator[tuple[Piece, Draft]]:
+        language, previous = self.speech2text.language, list[int]()
+        # The adapters learned without timestamps, so with one of them a recording is cut at its pauses.
+        timed = not (self.speech2text.adapted and recording.phrases)
+        for piece in recording.windows(self.window) if timed else recording.pieces(self.window, self.piece):
+            frames = self._encode(piece.samples)
+            language = language or self._detect_language(frames, recording)
+            heard, draft, previous = self._decode(piece, frames, language, previous, timed)
+            recording.put_back(piece.samples[len(heard.samples) :])
+            yield heard, draft
 
     @torch.no_grad()
     def _encode(self, samples: np.ndarray) -> torch.Tensor:
+        """(frames, size)"""
         wave = torch.from_numpy(samples)[None].to(self.speech2text.device)
         with self.attachment.call([]):
             return self.speech2text.asr_model.encode(wave, torch.tensor([len(samples)], device=wave.device))[0][0]
 
-    def _detect_language(self, encoded: Iterator[Encoded]) -> tuple[str, list[Encoded]]:
-        """By the first pieces, which it also returns. Music or silence at the start has almost no vote."""
-        codes, opening = list(self.speech2text.tokenizer.languages), []
-        votes = torch.zeros(len(codes))
-        for piece, frames in islice(encoded, MAX_LANGUAGE_PIECES):
-            opening.append((piece, frames))
-            with self.attachment.call([]):
-                chances = self.speech2text.language_log_probs(frames)[0].exp().cpu()
-                speech = 1 - self.decoder.no_speech(self.decoder.project_once(frames))
-            votes += speech * chances
-            if speech * chances[votes.argmax()] > SURE:
+    def _detect_language(self, frames: torch.Tensor, recording: Recording) -> str | None:
+        """By a window and, until that is sure, by those that follow. None if it has no speech, as with music."""
+        if (votes := self._language_chances(frames)) is None:
+            return None
+        following, length = recording.ahead(MAX_LANGUAGE_WINDOWS * self.window), int(self.window * self.sample_rate)
+        latest_chance = votes.max()
+        for start in range(0, len(following), length):
+            if latest_chance > SURE:
                 break
-        return codes[votes.argmax()], opening
+            if (chances := self._language_chances(self._encode(following[start : start + length]))) is not None:
+                votes += chances
+                latest_chance = chances[votes.argmax()]
+        return list(self.tokenizer.languages)[votes.argmax()]
+
+    def _language_chances(self, frames: torch.Tensor) -> torch.Tensor | None:
+        with self.attachment.call([]):
+            is_silent = self.decoder.is_silent(self.decoder.project_once(frames))
+            return None if is_silent else self.speech2text.language_log_probs(frames)[0].exp()
 
     @torch.no_grad()
-    def _decode(self, piece: Piece, frames: torch.Tensor, language: str) -> Draft:
+    def _decode(
+        self, piece: Piece, frames: torch.Tensor, language: str | None, previous: list[int], timed: bool
+    ) -> _Decoded:
+        options, search = self.attachment.options, self.speech2text.beam_search
+        has_own_prompt = options.context or (options.prompt and piece.phrases)
+        context = self.tokenizer.previous_tokens(previous) if previous and timed and not has_own_prompt else []
         with self.attachment.deferring(piece.phrases) as drafts:
-            self.speech2text.language = language
-            try:
-                self.speech2text.beam_search(x=frames)
-            finally:
-                self.speech2text.language = self.language
-            (draft,), tokenizer = drafts, self.speech2text.tokenizer
-            draft.text = tokenizer.tokens2text(tokenizer.ids2tokens(draft.tokens))
+            language = language or self.speech2text.likeliest_languages(frames)[0]
+            search.set_hyp_primer(context + self.tokenizer.prompt(language, timestamps=timed))
+            best = search.forward(x=frames)[0]
+            seconds = len(piece.samples) / self.sample_rate
+            tokens, resume = self.decoder.timestamps.finished(drafts[0].tokens, seconds, is_cut=seconds == self.window)
+            if resume is not None:
+                piece = piece._replace(samples=piece.samples[: round(resume * self.sample_rate)])
+            draft = self._of_words(drafts[0], tokens, language)
             draft.times = self._times(draft, frames, len(piece.samples) / self.sample_rate)
-        return draft
+        went_wrong = was_sampled(best) or is_loop(draft.text)  # and must not lead the next window astray
+        return _Decoded(piece, draft, [] if went_wrong else context[1:] + tokens)
+
+    def _of_words(self, draft: Draft, tokens: list[int], language: str) -> Draft:
+        """Without times, as a phrase may span two segments, and without the previous text, whose misspellings would
+        vouch for themselves.
+        """
+        words = [token for token in tokens if token < self.decoder.eos]
+        text = self.tokenizer.tokens2text(self.tokenizer.ids2tokens(words))
+        return replace(draft, text=text, tokens=words, prompt=self.tokenizer.prompt(language))
 
     def _times(self, draft: Draft, frames: torch.Tensor, seconds: float) -> np.ndarray | None:
         """By the heads that follow the audio, as Whisper's authors do it."""

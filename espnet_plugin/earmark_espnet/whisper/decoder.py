@@ -13,6 +13,7 @@ from transformers import WhisperForConditionalGeneration
 from earmark.integration.hub import load_weights
 from earmark.search.evidence.attention import Continuation
 from earmark_espnet.whisper.packing import PackedProducts
+from earmark_espnet.whisper.timestamps import Timestamps
 
 NO_SPEECH = 0.6  # the probability above which Whisper's authors call a window silent
 
@@ -63,6 +64,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         self.sos: int = generation.decoder_start_token_id
         self.eos: int = whisper.config.eos_token_id
         self.no_timestamps: int = generation.no_timestamps_token_id
+        self.timestamps = Timestamps(self.no_timestamps + 1, self.eos)
         upper_layers = range(len(self.decoder.layers) // 2, len(self.decoder.layers))
         self.alignment_heads: list[list[int]] = getattr(generation, "alignment_heads", None) or [
             [layer, head] for layer in upper_layers for head in range(self.heads)
@@ -111,7 +113,16 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
     ) -> tuple[torch.Tensor, list[State]]:
         """Log-probabilities of the next token, (hypotheses, vocab). Whisper's frames are never padding."""
         run, new = self._resume(states, ys)
-        return self._finish(run, self.linear(self.output, self._run(run, new)[:, -1]), states)
+        return self._finish(run, self.linear(self.output, self._run(run, new)[:, -1]), states, self._timed_tokens(ys))
+
+    def _timed_tokens(self, ys: torch.Tensor) -> list[list[int]] | None:
+        """What each hypothesis has written, if its prompt asks for timestamps."""
+        sequences = ys.tolist()
+        if self.no_timestamps in sequences[0]:
+            return None
+        task = sequences[0].index(self.sos)
+        prompt_length = task + sum(self.eos < token < self.no_timestamps for token in sequences[0][task:])
+        return [sequence[prompt_length:] for sequence in sequences]
 
     def _resume(self, states: Sequence[Any], ys: torch.Tensor, new: int = 1) -> tuple[Pass, torch.Tensor]:
         """A pass that has the hypotheses' keys and values and room for new ones, and the tokens still to run."""
@@ -123,11 +134,18 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
             cache[row, ..., :-new, :] = state[1]
         return Pass(audio, cache), ys[:, -new:]
 
-    def _finish(self, run: Pass, logits: torch.Tensor, states: Sequence[Any]) -> tuple[torch.Tensor, list[Any]]:
+    def _finish(
+        self, run: Pass, logits: torch.Tensor, states: Sequence[Any], timed: list[list[int]] | None = None
+    ) -> tuple[torch.Tensor, list[Any]]:
         assert run.cache is not None
-        logits[:, : len(self.suppressed)] += self.suppressed_at_first if states[0][1] is None else self.suppressed
+        suppressed = self.suppressed_at_first if states[0][1] is None else self.suppressed
+        stop = len(suppressed) if timed is None else self.timestamps.first
+        logits[:, :stop] += suppressed[:stop]
+        if timed is not None:
+            self.timestamps.constrain(logits, timed)
         if run.cache.shape[-2] >= self.max_tokens - self.spare:  # there is no later position, so the hypothesis ends
-            logits[:, : self.eos] = logits[:, self.eos + 1 :] = torch.finfo(logits.dtype).min / 2
+            logits.fill_(torch.finfo(logits.dtype).min / 2)
+            logits[:, self.eos] = 0
         return logits.log_softmax(-1), [(run.audio, past) for past in run.cache]
 
     def opening(self, audio: CrossAttentionCache) -> torch.Tensor:

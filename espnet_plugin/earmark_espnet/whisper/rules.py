@@ -54,7 +54,7 @@ class WhisperRules:
         return sorted(ended, key=self._score_per_token, reverse=True)
 
     def post_process(self, step: int, *arguments: Any) -> BatchHypothesis:
-        """Finish an utterance once no running hypothesis leads the ended ones, token for token.
+        """Finish an utterance once a beam's worth of hypotheses have ended, and no running one leads them.
 
         ESPnet's own end detection lets Whisper's losing hypotheses ramble on for hundreds of steps.
         """
@@ -69,7 +69,8 @@ class WhisperRules:
         by_utterance = ended if ended and isinstance(ended[0], list) else [ended]
         done = running.done_mask().clone()
         for utterance, (hypotheses, lead) in enumerate(zip(by_utterance, leads, strict=False)):
-            done[utterance] |= sum(self._score_per_token(each) >= lead for each in hypotheses) >= self.nbest
+            leaders = sum(self._score_per_token(each) >= lead for each in hypotheses)
+            done[utterance] |= leaders >= self.nbest and len(hypotheses) >= self.search.beam_size
         return running.replace(done=done)
 
     def _sample_again(self, rows: list[list[Hypothesis]], failed: list[int], decode: Callable[[], Any]) -> None:
@@ -113,6 +114,11 @@ class WhisperRules:
     def _emptied(self, hypothesis: Hypothesis) -> Hypothesis:
         prompt = hypothesis.yseq[: self.search._primer_length()]
         return hypothesis._replace(yseq=self.search.append_token(prompt, self.search.eos))
+
+
+def was_sampled(hypothesis: Hypothesis) -> bool:
+    """Whether it took the place of a decode that failed."""
+    return NOISE in hypothesis.scores
 
 
 class _GumbelNoise(BatchScorerInterface):

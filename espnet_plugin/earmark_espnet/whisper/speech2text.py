@@ -42,12 +42,16 @@ class WhisperSpeech2Text(Speech2Text):
         opening = decoder.opening(decoder.project_once(encoded))
         return opening[:, list(self.tokenizer.languages.values())].log_softmax(-1)
 
+    def likeliest_languages(self, encoded: torch.Tensor) -> list[str]:
+        codes = list(self.tokenizer.languages)
+        return [codes[i] for i in self.language_log_probs(encoded).argmax(-1)]
+
     def _set_prompt(self, search: BatchBeamSearch, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if self.language:
             search.set_hyp_primer(self.tokenizer.prompt(self.language))
-            return
-        codes, likeliest = list(self.tokenizer.languages), self.language_log_probs(args[0] if args else kwargs["x"])
-        search.set_hyp_primer([self.tokenizer.prompt(codes[i]) for i in likeliest.argmax(-1)])
+        else:
+            codes = self.likeliest_languages(args[0] if args else kwargs["x"])
+            search.set_hyp_primer([self.tokenizer.prompt(code) for code in codes])
 
     def _hyps_to_results(self, nbest_hyps: list[Any]) -> list[Any]:
         """Unlike the stock method, this drops the prompt and keeps token 0, which is "!" and no blank."""

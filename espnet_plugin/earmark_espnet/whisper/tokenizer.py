@@ -36,10 +36,10 @@ class WhisperTokenizer(AbsTokenizer):
             raise EarmarkError(f'{self.model} has no language "{language}": it has {", ".join(sorted(known))}')
         return code
 
-    def prompt(self, code: str) -> list[int]:
-        """The tokens that ask for a transcript in a language, without timestamps."""
+    def prompt(self, code: str, timestamps: bool = False) -> list[int]:
+        """The tokens that ask for a transcript in a language."""
         task = [f"<|{code}|>", "<|transcribe|>"] if self.languages else []
-        return self.tokens2ids([START, *task, "<|notimestamps|>"])
+        return self.tokens2ids([START, *task] if timestamps else [START, *task, "<|notimestamps|>"])
 
     def previous_text(self, text: str) -> list[int]:
         """The tokens that give a text as what came before the audio."""
@@ -47,6 +47,10 @@ class WhisperTokenizer(AbsTokenizer):
         if len(tokens) > MAX_PROMPT:
             raise too_long(len(tokens), MAX_PROMPT)
         return tokens
+
+    def previous_tokens(self, tokens: Sequence[int]) -> list[int]:
+        """The same for as many of the last tokens as fit."""
+        return [*self.tokens2ids([PREVIOUS]), *tokens[1 - MAX_PROMPT :]]
 
     def text2tokens(self, line: str) -> list[str]:
         """Words start with a space, as Whisper writes them. Text that looks like a special token stays text."""

@@ -1,0 +1,81 @@
+"""A recording as the stretches that a model can hear at once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.errors import EarmarkError
+from earmark.phrases import PhraseList, Phrases
+
+HOP = 0.02  # seconds between the places that are tried for a cut
+PAUSE = 0.3  # seconds over which loudness is averaged: longer than the closure of a stop, shorter than a breath
+SILENT = 1e-4  # no sample is louder: -80 dB, or three steps of 16-bit audio
+
+
+class Piece(NamedTuple):
+    start: float  # seconds
+    samples: np.ndarray
+    phrases: PhraseList  # only for shallow fusion, a prompt or an adapter
+
+
+class Recording:
+    """Reads its blocks only as far as it must, so a long file never has to fit in memory."""
+
+    def __init__(
+        self,
+        blocks: Iterable[np.ndarray],
+        rate: int,
+        offset: float = 0.0,
+        phrases: Phrases = None,
+        shorten: Callable[[np.ndarray, PhraseList], PhraseList] | None = None,
+    ) -> None:
+        """`shorten` cuts the list down for the samples of one piece."""
+        self.blocks, self.rate, self.offset = iter(blocks), rate, offset
+        self.phrases, self.shorten = PhraseList.of(phrases), shorten
+        self._pending, self._position = np.empty(0, np.float32), 0
+
+    def pieces(self, window: float, longest: float) -> Iterator[Piece]:
+        """Audio within `window` seconds stays whole. Longer audio is cut to at most `longest`, each time at the
+        quietest place of the later half.
+        """
+        limit = window
+        while len(ahead := self.ahead(limit + HOP)):
+            cut = len(ahead)
+            if cut > limit * self.rate:
+                limit, cut = longest, self._quietest_place(ahead[: int(longest * self.rate)])
+            yield from self._take(cut)
+
+    def windows(self, seconds: float) -> Iterator[Piece]:
+        """Cut wherever a window ends, for a model that tells how much of each it has transcribed."""
+        while length := len(self.ahead(seconds)):
+            yield from self._take(length)
+
+    def ahead(self, seconds: float) -> np.ndarray:
+        """The samples that come next, which stay to come."""
+        wanted, parts = int(seconds * self.rate), [self._pending]
+        held = len(self._pending)
+        while held < wanted and (block := next(self.blocks, None)) is not None:
+            if not np.isfinite(block).all():
+                raise EarmarkError("the audio has samples that are not numbers")
+            parts.append(block)
+            held += len(block)
+        self._pending = np.concatenate(parts) if len(parts) > 1 else self._pending
+        return self._pending[:wanted]
+
+    def put_back(self, samples: np.ndarray) -> None:
+        """The end of the latest piece, which then begins the next."""
+        self._pending, self._position = np.concatenate([samples, self._pending]), self._position - len(samples)
+
+    def _take(self, length: int) -> Iterator[Piece]:
+        """The next piece, unless it is digital silence."""
+        start, samples = self.offset + self._position / self.rate, self._pending[:length]
+        self._pending, self._position = self._pending[length:], self._position + length
+        if np.abs(samples).max() > SILENT:
+            yield Piece(start, samples, self.shorten(samples, self.phrases) if self.shorten else self.phrases)
+
+    def _quietest_place(self, samples: np.ndarray) -> int:
+        hop, pause = round(HOP * self.rate), round(PAUSE * self.rate)
+        energy = np.cumsum(np.square(samples, dtype=np.float64))
+        places = np.arange(len(samples) - pause - 1, len(samples) // 2, -hop)
+        return int(places[np.argmin(energy[places + pause] - energy[places])]) + pause // 2

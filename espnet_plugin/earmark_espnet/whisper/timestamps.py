@@ -1,0 +1,57 @@
+"""Whisper's timestamp tokens: where they may stand, and how far into the audio a decode says that it came.
+
+A segment is a start time, its text and an end time. Whisper skips less speech when it has to account for the time.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+
+FRAME = 0.02  # seconds from one timestamp token to the next, and between the encoder's frames
+LATEST_START = 50  # frames: the first segment starts within a second, as in Whisper's own code
+MIN_REST = 0.3  # seconds. Less holds no word, and Whisper would make one up for it.
+MIN_PROGRESS = 0.25  # of a window. If speech ends before that, the rest is taken for the silence that Whisper says.
+
+
+class Timestamps(NamedTuple):
+    first: int  # the token of time 0; those of later times follow it
+    eos: int
+
+    def constrain(self, logits: torch.Tensor, written: Sequence[Sequence[int]]) -> None:
+        """Rule out, in (hypotheses, vocab) logits, what cannot follow each hypothesis's tokens."""
+        for row, tokens in zip(logits, written, strict=True):
+            if not tokens:
+                row[: self.first] = row[self.first + LATEST_START + 1 :] = -torch.inf
+            elif tokens[-1] < self.first:  # within a segment, which must have a length
+                row[self.first : self._latest(tokens) + 1] = -torch.inf
+            elif len(tokens) == 1 or tokens[-2] >= self.first:  # a segment has just started
+                row[self.first :] = -torch.inf
+            else:  # one has just ended
+                row[: self.eos] = row[self.first : tokens[-1]] = -torch.inf
+        # The chance of a time is spread over many tokens, so they count together.
+        is_time = logits[:, self.first :].logsumexp(1) > logits[:, : self.first].amax(1)
+        logits[:, : self.first].masked_fill_(is_time[:, None], -torch.inf)
+
+    def finished(self, tokens: list[int], seconds: float, is_cut: bool) -> tuple[list[int], float | None]:
+        """The tokens to keep of a window that lasts that many seconds, and the second to go on from, if before its end.
+
+        Whisper says that there is more to hear by starting a segment that it does not end. Where a window `is_cut`
+        out of longer audio, its authors also trust a last segment that ends. This hears again what follows such a
+        segment, and the segment itself if it reaches the cut.
+        """
+        starts = [i for i in range(1, len(tokens)) if min(tokens[i - 1], tokens[i]) >= self.first]
+        ends_a_segment = len(tokens) > 1 and tokens[-2] < self.first <= tokens[-1]
+        if ends_a_segment and not is_cut:
+            return tokens, None
+        if ends_a_segment and (end := self._seconds(tokens[-1])) < seconds - MIN_REST:
+            return tokens, end if end >= MIN_PROGRESS * seconds else None
+        if starts and (end := self._seconds(tokens[starts[-1] - 1])) < seconds - (0 if is_cut else MIN_REST):
+            return tokens[: starts[-1]], end
+        return tokens, None
+
+    def _seconds(self, token: int) -> float:
+        return (token - self.first) * FRAME
+
+    def _latest(self, tokens: Sequence[int]) -> int:
+        return next((token for token in reversed(tokens) if token >= self.first), self.first)
