@@ -146,21 +146,18 @@ def test_timestamps_follow_the_rules_of_transformers(whisper):
 
 
 @pytest.mark.parametrize(
-    ("tokens", "is_cut", "kept", "resume"),
+    ("tokens", "kept", "resume"),
     [
-        ([100, 1, 150, 150, 2, 200], False, 6, None),
-        ([100, 1, 150, 150, 2, 200], True, 6, 2.0),
-        ([100, 1, 150, 150, 2, 300], True, 3, 1.0),
-        ([100, 1, 110], True, 3, None),
-        ([100, 1, 150, 160], False, 3, 1.0),
-        ([100, 1, 150, 150, 2], True, 3, 1.0),
-        ([100, 1, 295, 295], False, 4, None),
-        ([100, 1, 2], True, 3, None),
-        ([], True, 0, None),
+        ([100, 1, 150, 150, 2, 200], 6, None),
+        ([100, 1, 150, 160], 3, 1.0),
+        ([100, 1, 150, 150, 2], 3, 1.0),
+        ([100, 1, 295, 295], 4, None),
+        ([100, 1, 2], 3, None),
+        ([], 0, None),
     ],
 )
-def test_what_may_not_be_whole_is_heard_again(tokens, is_cut, kept, resume):
-    assert Timestamps(first=100, eos=90).finished(tokens, 4.0, is_cut) == (tokens[:kept], resume)
+def test_a_segment_that_was_begun_is_heard_again(tokens, kept, resume):
+    assert Timestamps(first=100, eos=90).finished(tokens, 4.0) == (tokens[:kept], resume)
 
 
 def test_a_long_recording_loses_and_doubles_no_word_at_its_cuts(recognizer):

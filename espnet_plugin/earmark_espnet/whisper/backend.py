@@ -97,8 +97,7 @@ class WhisperBackend(Backend):
             language = language or self.speech2text.likeliest_languages(frames)[0]
             search.set_hyp_primer(context + self.tokenizer.prompt(language, timestamps=timed))
             best = search.forward(x=frames)[0]
-            seconds = len(piece.samples) / self.sample_rate
-            tokens, resume = self.decoder.timestamps.finished(drafts[0].tokens, seconds, is_cut=seconds == self.window)
+            tokens, resume = self.decoder.timestamps.finished(drafts[0].tokens, len(piece.samples) / self.sample_rate)
             if resume is not None:
                 piece = piece._replace(samples=piece.samples[: round(resume * self.sample_rate)])
             draft = self._of_words(drafts[0], tokens, language)

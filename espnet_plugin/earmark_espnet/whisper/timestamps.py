@@ -11,7 +11,6 @@ import torch
 FRAME = 0.02  # seconds from one timestamp token to the next, and between the encoder's frames
 LATEST_START = 50  # frames: the first segment starts within a second, as in Whisper's own code
 MIN_REST = 0.3  # seconds. Less holds no word, and Whisper would make one up for it.
-MIN_PROGRESS = 0.25  # of a window. If speech ends before that, the rest is taken for the silence that Whisper says.
 
 
 class Timestamps(NamedTuple):
@@ -33,25 +32,16 @@ class Timestamps(NamedTuple):
         is_time = logits[:, self.first :].logsumexp(1) > logits[:, : self.first].amax(1)
         logits[:, : self.first].masked_fill_(is_time[:, None], -torch.inf)
 
-    def finished(self, tokens: list[int], seconds: float, is_cut: bool) -> tuple[list[int], float | None]:
+    def finished(self, tokens: list[int], seconds: float) -> tuple[list[int], float | None]:
         """The tokens to keep of a window that lasts that many seconds, and the second to go on from, if before its end.
 
-        Whisper says that there is more to hear by starting a segment that it does not end. Where a window `is_cut`
-        out of longer audio, its authors also trust a last segment that ends. This hears again what follows such a
-        segment, and the segment itself if it reaches the cut.
+        Whisper says that there is more to hear by starting a segment that it does not end.
         """
         starts = [i for i in range(1, len(tokens)) if min(tokens[i - 1], tokens[i]) >= self.first]
-        ends_a_segment = len(tokens) > 1 and tokens[-2] < self.first <= tokens[-1]
-        if ends_a_segment and not is_cut:
+        if not starts or tokens[-2] < self.first <= tokens[-1]:
             return tokens, None
-        if ends_a_segment and (end := self._seconds(tokens[-1])) < seconds - MIN_REST:
-            return tokens, end if end >= MIN_PROGRESS * seconds else None
-        if starts and (end := self._seconds(tokens[starts[-1] - 1])) < seconds - (0 if is_cut else MIN_REST):
-            return tokens[: starts[-1]], end
-        return tokens, None
-
-    def _seconds(self, token: int) -> float:
-        return (token - self.first) * FRAME
+        last_end = (tokens[starts[-1] - 1] - self.first) * FRAME
+        return (tokens[: starts[-1]], last_end) if last_end < seconds - MIN_REST else (tokens, None)
 
     def _latest(self, tokens: Sequence[int]) -> int:
         return next((token for token in reversed(tokens) if token >= self.first), self.first)
