@@ -108,6 +108,13 @@ def test_one_calls_list_never_reaches_another(system):
     assert "grafana" not in third.lower()
 
 
+def test_a_strong_list_adds_no_number_letter_or_negation(stock):
+    stock.attach(strength=3)
+    tempting = [form.format(name) for name in NAMES for form in ("{} 2", "{} B", "no {}", "{}+")]
+    assert stock.texts(CLIPS, phrases=tempting) == stock.plain
+    assert stock.texts(CLIPS, phrases=NAMES) != stock.plain
+
+
 @pytest.mark.parametrize("strength", [1, 3])
 def test_undoing_the_matches_gives_the_text_with_no_list(stock, strength):
     stock.attach(strength=strength)

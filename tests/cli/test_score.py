@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -31,7 +32,17 @@ def test_figures_and_the_phrases_that_changed(score):
         "still_missed": {"lima": 1},
         "falsely_accepted": {"quito": 1},
     }
-    assert "Gained (1): oslo" in score("out.jsonl", "--baseline", "plain.jsonl")[1]
+    assert [report[key] for key in ("fixed", "broken", "precision", "recall", "f")] == [1, 1, 50, 50, 50]
+    shown = score("out.jsonl", "--baseline", "plain.jsonl")[1]
+    assert "Gained (1): oslo" in shown
+    assert "1 words fixed, 1 broken" in shown
+
+
+def test_rows_without_keywords_get_the_listed_phrases_that_they_hold(score):
+    write_rows("ref.jsonl", [{"id": 1, "text": "to oslo"}, {"id": 2, "text": "lima is quiet"}])
+    Path("terms.txt").write_text("Oslo\nLima\nQuito\n")
+    report = json.loads(score("out.jsonl", "--phrases", "terms.txt", "--json")[1])
+    assert [report[key] for key in ("keywords", "bwer", "false_accepts")] == [2, 50, 1]
 
 
 @pytest.mark.parametrize(

@@ -155,7 +155,10 @@ def test_a_phrase_outside_the_alphabet_is_named_unless_it_has_a_spoken_form():
 @pytest.mark.parametrize(
     ("text", "phrases", "written"),
     [
-        ("Kubectl works.", ["kubectl"], "kubectl works."),
+        ("KubeCTL works. Use KubeCTL.", ["kubectl"], "Kubectl works. Use kubectl."),
+        ('He said so. "Iphone sales rose."', ["iPhone"], 'He said so. "iPhone sales rose."'),
+        ("It was 20 degrees, not -20 Degrees.", ["-20 degrees"], "It was 20 degrees, not -20 degrees."),
+        ("Give 1.5 ml, not 1-5 ml.", ["1/5 mL"], "Give 1.5 ml, not 1-5 ml."),
         ("It is new. York is old.", ["New York"], "It is new. York is old."),
         ("We moved to washington d.c.", ["Washington, D.C."], "We moved to Washington, D.C."),
         ("the new york times", ["New York", "New York Times", "York"], "the New York Times"),

@@ -1,4 +1,4 @@
-"""Score transcripts: WER, U-WER, B-WER, keyword miss rate, CER and false accepts."""
+"""Score transcripts: WER, U-WER, B-WER, CER, keyword figures, and the words fixed and broken."""
 
 import argparse
 import json
@@ -10,6 +10,7 @@ from earmark.cli.arguments import add_phrases, read_phrases
 from earmark.io.manifest import read_manifest
 
 NAMES = {"wer": "WER", "uwer": "U-WER", "bwer": "B-WER", "kmr": "KMR", "cer": "CER"}
+SHARES = {"precision": "Keyword precision", "recall": "recall", "f": "F-score"}
 MAX_LISTED = 30  # phrases of each kind; --json has them all
 
 
@@ -23,16 +24,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from earmark.evaluation.intervals import interval
-    from earmark.evaluation.metrics import Tally
+    from earmark.evaluation.metrics import Tally, fixed_and_broken
+    from earmark.evaluation.protocol import with_listed_keywords
     from earmark.evaluation.scoring import score_file
 
-    references, phrases = read_manifest(arguments.reference), read_phrases(arguments)
+    phrases = read_phrases(arguments)
+    references = with_listed_keywords(read_manifest(arguments.reference), phrases)
     tallies = score_file(references, arguments.output, phrases)
     total = Tally.sum(tallies)
     report: dict[str, Any] = total.figures()
     if arguments.baseline:
         before = score_file(references, arguments.baseline, phrases)
         pairs = list(zip(tallies, before, strict=True))
+        report |= fixed_and_broken(tallies, before)
         report["baseline"] = Tally.sum(before).figures()
         report["change_intervals"] = {rate: interval(tallies, rate, before) for rate in NAMES}
         report["phrases"] = {
@@ -51,6 +55,10 @@ def _text(report: dict[str, Any]) -> str:
         if "baseline" in report and report[rate] is not None:
             (low, high), before = report["change_intervals"][rate], report["baseline"][rate]
             lines[-1] += f"  from {before:6.2f}  ({report[rate] - before:+.2f}, 95% interval {low:+.2f} to {high:+.2f})"
+    shares = (f"{name} {report[key]:.1f}" for key, name in SHARES.items() if report[key] is not None)
+    lines += filter(None, [", ".join(shares)])
+    if "baseline" in report:
+        lines.append("{fixed} words fixed, {broken} broken".format(**report))
     lines.append("{false_accepts} false accepts, {keywords} keywords, {words} words".format(**report))
     for kind, counts in report.get("phrases", {}).items():
         shown = [phrase if n == 1 else f"{phrase} ({n})" for phrase, n in counts.most_common(MAX_LISTED)]

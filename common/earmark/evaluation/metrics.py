@@ -35,6 +35,7 @@ class Tally:
     found: Counter[str] = field(default_factory=Counter)
     missed: Counter[str] = field(default_factory=Counter)
     falsely_accepted: Counter[str] = field(default_factory=Counter)
+    wrong_places: frozenset[int] = frozenset()  # of the words said; a sum has none
 
     @property
     def words(self) -> int:
@@ -66,10 +67,13 @@ class Tally:
         """Rates in percent, with None for one that has nothing to count, and then counts."""
         parts = {key: (getattr(self, errors), getattr(self, total)) for key, (errors, total) in RATES.items()}
         rates = {key: 100 * errors / total if total else None for key, (errors, total) in parts.items()}
-        return {**rates, "false_accepts": self.falsely_accepted.total(), "keywords": self.keywords, "words": self.words}
+        found, accepts = self.found.total(), self.falsely_accepted.total()
+        wholes = {"precision": found + accepts, "recall": self.keywords, "f": (found + accepts + self.keywords) / 2}
+        rates |= {key: 100 * found / whole if whole else None for key, whole in wholes.items()}
+        return {**rates, "false_accepts": accepts, "keywords": self.keywords, "words": self.words}
 
 
-_COUNTS = [count.name for count in fields(Tally)]
+_COUNTS = [count.name for count in fields(Tally) if count.name != "wrong_places"]
 
 
 class PhraseSet:
@@ -96,7 +100,7 @@ def tally(text: str, prediction: str, keywords: Sequence[str], listed: Sequence[
     wrong_said, wrong_heard, inserted = wrong_words(said, heard)
     spoken = list(wanted.spans(said))
     biased = {i for span in spoken for i in span}
-    counts = Tally(keyword_words=len(biased), other_words=len(said) - len(biased))
+    counts = Tally(keyword_words=len(biased), other_words=len(said) - len(biased), wrong_places=frozenset(wrong_said))
     counts.keyword_errors = len(wrong_said & biased) + len(inserted & {i for span in wanted.spans(heard) for i in span})
     counts.other_errors = len(wrong_said) + len(inserted) - counts.keyword_errors
     for span in spoken:
@@ -108,6 +112,15 @@ def tally(text: str, prediction: str, keywords: Sequence[str], listed: Sequence[
     counts.characters = len(" ".join(said))
     counts.character_errors = characters.substitutions + characters.deletions + characters.insertions
     return counts
+
+
+def fixed_and_broken(tallies: Sequence[Tally], baseline: Sequence[Tally]) -> dict[str, int]:
+    """The words said that became right, and those that were right and no longer are. A net rate hides the second."""
+    pairs = [(now.wrong_places, before.wrong_places) for now, before in zip(tallies, baseline, strict=True)]
+    return {
+        "fixed": sum(len(before - now) for now, before in pairs),
+        "broken": sum(len(now - before) for now, before in pairs),
+    }
 
 
 def wrong_words(said: Words, heard: Words) -> tuple[set[int], set[int], set[int]]:

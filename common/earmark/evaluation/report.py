@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from earmark.evaluation.comparison import NO_LIST, Condition, Result
 from earmark.evaluation.intervals import interval
-from earmark.evaluation.metrics import Tally
+from earmark.evaluation.metrics import Tally, fixed_and_broken
 from earmark.io.manifest import Row
 
 Results = dict[str, dict[Condition, Result]]
@@ -55,7 +55,13 @@ def _table(own: dict[Condition, Result]) -> Iterator[dict[str, Any]]:
     for condition, result in own.items():
         figures = _figures(result)
         cells = [(figures[rate], *interval(result.tallies, rate, own[NO_LIST].tallies)) for rate in RATES]
-        facts = {"right": _right_words(condition), "distractors": condition.distractors, "seconds": result.seconds}
+        facts: dict[str, Any] = {
+            "right": _right_words(condition),
+            "distractors": condition.distractors,
+            "seconds": result.seconds,
+        }
+        facts |= fixed_and_broken(result.tallies, own[NO_LIST].tallies)
+        facts["shares"] = [figures[key] for key in ("precision", "recall", "f")]
         yield {**facts, "cells": cells, "false_accepts": int(figures["false_accepts"]), "plain": condition == NO_LIST}
 
 

@@ -5,7 +5,7 @@ Numbers are read in the list's language. Symbols, letters and titles are read in
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 
 import regex
@@ -110,6 +110,17 @@ def _numbers(digits: str, language: str) -> list[str]:
         last_two = "hundred" if digits.endswith("00") else _numbers(digits[-2:], "en")[0]
         readings.append(f"{_words(int(digits[:-2]), 'en')} {last_two}")
     return [*dict.fromkeys(readings), singly]
+
+
+@cache
+def number_words(language: str) -> dict[str, int]:
+    """The value of each folded word that is a number by itself. In English, ordinals count too."""
+    values = [*range(100), 100, 1000, 10**6, 10**9]
+    kinds = (False, True) if language == "en" else (False,)
+    spelled = [(_words(value, language, ordinal), value) for value in values for ordinal in kinds]
+    keys = [key.split() for key in fold_all([words for words, _ in spelled])]
+    # "twenty five" is two numbers, but "one hundred" is how a library says "hundred".
+    return {key[-1]: value for key, (_, value) in zip(keys, spelled, strict=True) if len(key) == 1 or value >= 100}
 
 
 def _words(number: int, language: str, ordinal: bool = False) -> str:

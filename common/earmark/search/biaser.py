@@ -11,6 +11,7 @@ from earmark.search.correction.candidates import Candidates
 from earmark.search.correction.draft import Draft, words_of
 from earmark.search.correction.edits import Edit
 from earmark.search.correction.features import describe
+from earmark.search.correction.guards import guard
 from earmark.search.correction.result import Correction
 from earmark.search.correction.selection import prune, select
 from earmark.search.correction.writing import write
@@ -68,6 +69,7 @@ def correct(
         evidence.measure([correction.candidates for correction, _ in batch])
         for correction, strength in batch:
             judge.weigh(correction.candidates, evidence.weights, strength)
+            guard(correction.candidates)
             correction.edits = [Edit.of(correction.candidates, row) for row in select(correction.candidates)]
     return corrections
 

@@ -23,7 +23,8 @@ class Verdict(IntEnum):
     PRUNED = 6  # too unlikely to be worth a question to the decoder
     UNSPELLABLE = 7
     OUTWEIGHED = 8  # its cost is more than its reward
-    OVERLAPPED = 9  # by a better candidate
+    PROTECTED = 9  # by a rule of `guards`
+    OVERLAPPED = 10  # by a better candidate
 
 
 @dataclass

@@ -7,6 +7,7 @@ import numpy as np
 
 from earmark.phrases.folding import Word
 from earmark.phrases.rarity import is_ordinary
+from earmark.search.correction.guards import may_replace
 from earmark.search.kernels import kernel
 from earmark.search.lexicon.index import Index
 from earmark.search.lexicon.trie import APOSTROPHE, NONE, ROOT, SPACE, Trie, pack, step
@@ -24,7 +25,8 @@ def find_phrases(text: str, words: Sequence[Word], index: Index, taken: Collecti
         written = text[words[first].start : words[stop - 1].stop]
         twins = index.twins.get(form, [form])
         form = next((twin for twin in twins if index.text(twin).casefold() == written.casefold()), form)
-        if written == index.text(form) or _means_the_phrase(written, index, form):
+        is_meant = written == index.text(form) or _means_the_phrase(written, index, form)
+        if is_meant and may_replace(text, words, range(first, stop), index, form):
             reached = stop
             yield range(first, stop), form
 
@@ -35,9 +37,7 @@ def _means_the_phrase(written: str, index: Index, form: int) -> bool:
     has_initials = any(len(word) == 1 and word.isascii() for word in key.split())
     if _PAUSE.search(written) and not (has_pause or has_initials):
         return False
-    details = index.details.get(int(index.owners[form]))
-    given_by_user = details is not None and index.forms[form] in details.sounds_like
-    return given_by_user or not is_ordinary(key, index.language)
+    return index.is_given(form) or not is_ordinary(key, index.language)
 
 
 @kernel

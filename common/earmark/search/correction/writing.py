@@ -8,15 +8,17 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import regex
 
 from earmark.phrases.folding import Word
 from earmark.search.correction.draft import UNPLACED
 from earmark.search.correction.edits import MAX_CONFIDENCE, Edit
+from earmark.search.correction.guards import span_with_marks
 from earmark.search.correction.respell import find_phrases
 from earmark.search.lexicon.index import Index
 from earmark.transcript import Match, TimedWord, Transcript
 
-_OUTER_MARKS = re.compile(r"([^\w#&+@%$]*).*?([^\w#&+@%$]*)", re.DOTALL)
+_SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?…])[\s\"'“”‘’«»()¿¡]*(?:<[^<>\s]+>\s*)*")  # matched backward
 
 
 def write(
@@ -26,12 +28,12 @@ def write(
     text, matches, position = "", [], 0
     replaced_spans = []
     for run, phrase, confidence in _phrases_to_write(draft, words, edits, index):
-        start, end = _with_outer_marks(draft, words[run[0]].start, words[run[-1]].stop, phrase, position)
-        text += draft[position:start]
-        span = (len(text), len(text) + len(phrase))
-        matches.append(Match(phrase, *_seconds(times, run), confidence, draft[start:end], phrase, span))
+        start, end = span_with_marks(draft, words[run[0]].start, words[run[-1]].stop, phrase, position)
+        text, written = text + draft[position:start], _as_written(phrase, draft, start)
+        span = (len(text), len(text) + len(written))
+        matches.append(Match(phrase, *_seconds(times, run), confidence, draft[start:end], written, span))
         replaced_spans.append((start, end))
-        text, position = text + phrase, end
+        text, position = text + written, end
     text += draft[position:]
     timed = () if times is None or not words else _timed_words(draft, words, times, matches, replaced_spans)
     return Transcript(text, tuple(matches), tuple(timed), draft)
@@ -59,14 +61,12 @@ def _phrases_to_write(
     return sorted(found, key=lambda match: match[0].start)
 
 
-def _with_outer_marks(draft: str, start: int, end: int, phrase: str, earliest: int) -> tuple[int, int]:
-    """Widen a span by the punctuation at a phrase's ends, as in "Inc." or ".NET", so that it is not written twice."""
-    opening, closing = _OUTER_MARKS.fullmatch(phrase).groups()  # type: ignore[union-attr]
-    if draft.endswith(opening, earliest, start):
-        start -= len(opening)
-    if draft.startswith(closing, end):
-        end += len(closing)
-    return start, end
+def _as_written(phrase: str, draft: str, start: int) -> str:
+    """A phrase in small letters keeps the capital with which the draft opened a sentence there. "iPhone" takes none."""
+    first_word = phrase.split()[0]
+    if first_word.islower() and draft[start].isupper() and _SENTENCE_START.match(draft, endpos=start):
+        return phrase[0].upper() + phrase[1:]
+    return phrase
 
 
 def _seconds(times: np.ndarray | None, run: range) -> tuple[float | None, float | None]:

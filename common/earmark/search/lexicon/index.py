@@ -49,6 +49,8 @@ class Index:
 
     @classmethod
     def of(cls, phrases: PhraseList, language: str) -> "Index":
+        """`language` may have a region or a script, as "en-US" has."""
+        language = language.lower().replace("_", "-").partition("-")[0]
         if language not in phrases.compiled:
             phrases.compiled[language] = cls(phrases, language)
         return phrases.compiled[language]
@@ -56,6 +58,11 @@ class Index:
     def text(self, form: int) -> str:
         """The user's spelling."""
         return self.texts[self.owners[form]]
+
+    def is_given(self, form: int) -> bool:
+        """Whether it is one of the user's own `sounds_like`."""
+        details = self.details.get(int(self.owners[form]))
+        return details is not None and self.forms[form] in details.sounds_like
 
     def surprisal(self, key: str) -> float:
         return surprisal(key, self.frequencies)

@@ -1,0 +1,85 @@
+"""Rules that no gain outweighs: an edit keeps the draft's meaning, its words' endings and its sentences."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from earmark.phrases.folding import Word, join_keys
+from earmark.phrases.meaning import is_number_word, keeps_meaning
+from earmark.phrases.spoken import TITLES
+from earmark.search.correction.candidates import Candidates, Verdict
+from earmark.search.lexicon.index import Index
+
+ENDINGS = ("s", "es", "d", "ed", "ing")  # of English inflection
+
+_OUTER_MARKS = re.compile(r"([^\w#&+@%$]*).*?([^\w#&+@%$]*)", re.DOTALL)
+_SENTENCE_END = re.compile(r"(\w+)(?:[.!?…]+[\"'”’)]*\s|[。！？])")
+
+
+def guard(candidates: Candidates) -> None:
+    """Close those that would otherwise be made and break a rule."""
+    reading, index = candidates.draft.reading, candidates.index
+    breaks = np.zeros(len(candidates), bool)
+    for row in np.flatnonzero(candidates.is_open & (candidates.gain > 0)).tolist():
+        run, form = range(candidates.first[row], candidates.stop[row]), int(candidates.form[row])
+        breaks[row] = not may_replace(reading.text, reading.words, run, index, form)
+    candidates.close(breaks, Verdict.PROTECTED)
+
+
+def may_replace(text: str, words: Sequence[Word], run: range, index: Index, form: int) -> bool:
+    """Whether a run of a text's words, heard as a form, may become its phrase."""
+    phrase, spoken = index.text(form), index.forms[form]
+    keys = join_keys([words[word].key for word in run]).split()
+    start, end = span_with_marks(text, words[run[0]].start, words[run[-1]].stop, phrase)
+    drafted = text[start:end]
+    if drafted.casefold() == phrase.casefold():
+        return True
+    form_keys, own_keys = index.keys[form].split(), index.keys[index.owners[form]].split()
+    stands_for = spoken if index.is_given(form) else phrase  # a user's `sounds_like` says what the words mean
+    return (
+        keeps_meaning(drafted, stands_for, spoken, index.language)
+        and not _splits_number(words, run, own_keys, index.language)
+        and (keys == form_keys or not any(_only_adds_or_drops_words(keys, new) for new in (form_keys, own_keys)))
+        and not any(_drops_ending("".join(keys), "".join(new)) for new in (form_keys, own_keys))
+        and _sentence_ends(drafted) <= phrase.count(".") + phrase.count("!") + phrase.count("?")
+    )
+
+
+def span_with_marks(text: str, start: int, end: int, phrase: str, earliest: int = 0) -> tuple[int, int]:
+    """Widen a span by the punctuation at a phrase's ends, as in "Inc." or ".NET", so that it is not written twice."""
+    opening, closing = _OUTER_MARKS.fullmatch(phrase).groups()  # type: ignore[union-attr]
+    if text.endswith(opening, earliest, start):
+        start -= len(opening)
+    if text.startswith(closing, end):
+        end += len(closing)
+    return start, end
+
+
+def _splits_number(words: Sequence[Word], run: range, phrase_keys: list[str], language: str) -> bool:
+    """Whether it would rewrite one end of a number in words, as a listed "5 mg" would in "twenty five mg"."""
+    ends = [(run[0], run[0] - 1, phrase_keys[:1]), (run[-1], run[-1] + 1, phrase_keys[-1:])]
+    return any(
+        0 <= outside < len(words)
+        and [words[inside].key] != written
+        and is_number_word(words[inside].key, language)
+        and is_number_word(words[outside].key, language)
+        for inside, outside, written in ends
+    )
+
+
+def _only_adds_or_drops_words(old: list[str], new: list[str]) -> bool:
+    """Nothing was misheard then: "Claude" is not "Claude Code", and "a VP9" keeps its article."""
+    shorter, longer = sorted([old, new], key=len)
+    remaining = iter(longer)
+    return len(shorter) < len(longer) and all(word in remaining for word in shorter)
+
+
+def _drops_ending(drafted: str, key: str) -> bool:
+    """Whether the draft has the very phrase with an ending, as "sensors" has "sensor"."""
+    return drafted.startswith(key) and drafted[len(key) :] in ENDINGS
+
+
+def _sentence_ends(text: str) -> int:
+    """A full stop after an initial or a title ends none."""
+    return sum(len(word) > 1 and word.title() not in TITLES for word in _SENTENCE_END.findall(text))

@@ -1,0 +1,120 @@
+"""What no edit may do, even where the model has no preference at all and the list is trusted without limit."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from earmark import Options, Phrase, PhraseList
+from earmark.phrases.meaning import keeps_meaning
+from earmark.search.biaser import Biaser, correct
+from earmark.search.correction.draft import Draft
+from earmark.search.correction.weights import VERIFIER
+from earmark.search.evidence.decoder import DecoderEvidence
+from earmark.search.lexicon.vocabulary import Vocabulary
+
+BYTES = Vocabulary.of([f"<0x{byte:02X}>" for byte in range(256)])
+
+
+class Indifferent(DecoderEvidence):
+    weights = VERIFIER
+
+    def log_likelihoods(self, questions):
+        return np.zeros(len(questions))
+
+
+def written(text, *phrases, strength=3, **options):
+    draft = Draft.of(list(text.encode()), BYTES, [Indifferent(None)])
+    biaser = Biaser(PhraseList(phrases), BYTES, Options(strength=strength, **options))
+    return correct([draft], [biaser])[0].transcript().text
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        ("take 15 milligrams", "50 milligrams"),
+        ("take fifteen milligrams", "50 milligrams"),
+        ("take fifteen milligrams", "fifty milligrams"),
+        ("take 205 milligrams", "25 milligrams"),
+        ("take 2.5 milligrams", "25 milligrams"),
+        ("take twenty five milligrams", "5 milligrams"),
+        ("the fourth quartile", "fifth quartile"),
+        ("Henry VII ruled", "Henry VIII"),
+        ("run Kubernetes", "Kubernetes 2.0"),
+        ("about 20 degrees", "-20 degrees"),
+        ("about twenty degrees", "-20 degrees"),
+        ("a 5% discount", "$5 discount"),
+        ("written in objective C", "objective C++"),
+        ("has hepatitis B", "hepatitis C"),
+        ("has hepatitis A", "hepatitis E"),
+        ("has hepatitis", "hepatitis C"),
+        ("takes vitamin see", "vitamin E"),
+        ("ask Claude", "Claude Code"),
+        ("a VP9 decoder", "VP9"),
+        ("no allergies", "known allergies"),
+        ("known allergies", "no allergies"),
+        ("it doesn't resolve", "does resolve"),
+        ("is responsive", "unresponsive"),
+        ("is asymptomatic", "symptomatic"),
+        ("a typical", "atypical"),
+        ("sensors", "sensor"),
+        ("NALUs", "NALU"),
+        ("rebased", "rebase"),
+        ("Pengu. Tronix", "Pengutronix"),
+    ],
+)
+def test_what_is_protected_stays(text, phrase):
+    assert written(text, phrase).lower() == text.lower()
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase", "expected"),
+    [
+        ("15 milligrums", "15 milligrams", "15 milligrams"),
+        ("fifteen milligrums", "15 milligrams", "15 milligrams"),
+        ("H264", "H.264", "H.264"),
+        ("log for J", "Log4j", "Log4j"),
+        ("G streamur", "GStreamer", "GStreamer"),
+        ("hepatitus B", "hepatitis B", "hepatitis B"),
+        ("vitamin see", "vitamin C", "vitamin C"),
+        ("no allergees", "no allergies", "no allergies"),
+        ("a conco", "Okonkwo", "Okonkwo"),
+        ("FBI.", "F.B.I.", "F.B.I."),
+        ("Dr. Zeuss", "Dr Seuss", "Dr Seuss"),
+        ("cubernetes", Phrase("K8s", sounds_like=["kubernetes"]), "K8s"),
+        ("Webhoak", "webhook", "Webhook"),
+    ],
+)
+def test_a_phrase_that_keeps_all_that_is_still_written(text, phrase, expected):
+    assert written(text, phrase) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"), [("fünfzehn Milligramm", "fünfzig Milligramm"), ("keine Allergie", "kleine Allergie")]
+)
+def test_numbers_and_negations_are_those_of_the_language(text, phrase):
+    assert written(text, phrase, language="de-AT") == text
+
+
+def test_the_pronoun_is_a_lone_letter_unless_it_stands_among_others():
+    assert not keeps_meaning("I am", "IAM", "IAM", "en")
+    assert keeps_meaning("I B M", "IBM", "IBM", "en")
+
+
+def test_a_region_does_not_make_every_word_rare():
+    text, names = "to them when we have more time", ["Thom", "Wen", "Moore", "Tim"]
+    assert written(text, *names, strength=1, language="en-US") == written(text, *names, strength=1, language="en")
+
+
+facts = ["15", "50", "1.5", "-15", "B", "D", "no", "not", "isn't"]
+texts = st.lists(st.sampled_from([*facts, "known", "note", "grafana", "gravana", "milligrams"]), min_size=1, max_size=4)
+
+
+@given(texts.map(" ".join), st.lists(texts.map(" ".join), min_size=1, max_size=4))
+def test_no_list_changes_a_number_a_sign_a_letter_or_a_negation(text, phrases):
+    def of(text):
+        return [word for word in re.findall(r"\S+", text) if word in facts]
+
+    assert of(written(text, *phrases)) == of(text)
