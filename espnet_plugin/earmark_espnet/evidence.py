@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from earmark.search.correction.draft import Draft
 from earmark.search.evidence import Evidence
-from earmark.search.evidence.attention import AttentionEvidence, in_padded_batches
+from earmark.search.evidence.attention import AttentionEvidence, Continuation, in_padded_batches
 from earmark.search.evidence.ctc import CtcEvidence
 from earmark.search.evidence.decoder import Tokenize
 from earmark.search.evidence.transducer import Transducer, TransducerEvidence, emission_frames
@@ -51,10 +51,13 @@ def search_evidence(speech2text: Any, encoded: Sequence[torch.Tensor], has_ctc: 
 
 
 def whisper_evidence(speech2text: Any, decoder: Any, encoded: torch.Tensor) -> list[Evidence]:
-    """For earmark's Whisper decoder, which keeps the audio's keys and values."""
-    audio = decoder.project_once(encoded)
-    is_silent = cache(lambda row: decoder.is_silent(audio.only(row)))
-    return [AttentionEvidence(partial(decoder.teacher_force, audio), decoder.eos, tokenizer_of(speech2text), is_silent)]
+    """For earmark's Whisper decoder. It keeps the latest audio's keys and values, which are too large to keep here."""
+
+    def teacher_force(continuations: Sequence[Continuation]) -> Sequence[torch.Tensor]:
+        return decoder.teacher_force(decoder.project_once(encoded), continuations)
+
+    is_silent = cache(lambda row: decoder.is_silent(decoder.project_once(encoded).only(row)))
+    return [AttentionEvidence(teacher_force, decoder.eos, tokenizer_of(speech2text), is_silent)]
 
 
 def transducer_evidence(speech2text: Any, encoded: torch.Tensor) -> TransducerEvidence:

@@ -33,12 +33,8 @@ class BatchSteps:
             raise wrong_count(len(self.own), self.loaded)
 
     def forward(self, batch: Any, config: Any) -> tuple[Any, list[Biaser]]:
-        rows = len(batch.audio if hasattr(batch, "audio") else batch[0])
-        first, self.loaded = self.loaded, self.loaded + rows
-        if self.own is not None and self.loaded > len(self.own):
-            raise wrong_count(len(self.own), f"{self.loaded} or more")
         with self.attachment.call() as call:
-            biasers = [call.shared] * rows if self.own is None else list(self.own[first : self.loaded])
+            biasers = [call.shared] if self.own is None else self._lists_of(batch, self.own)
         with self.attachment.holding(biasers):
             return self.model.stock._transcribe_forward(batch, config), biasers
 
@@ -47,18 +43,25 @@ class BatchSteps:
         # Canary writes its text anew when it takes out its time tokens, and when it joins a recording's chunks.
         is_canary, is_chunked = hasattr(config, "enable_chunking"), getattr(config, "enable_chunking", False)
         rebuilds_text = is_chunked or (is_canary and config.timestamps in (True, "yes", "timestamp", "1"))
-        with self.attachment.holding(biasers):
+        with self.attachment.holding(biasers) as call:
             if not (rebuilds_text and any(biaser.phrases for biaser in biasers)):
                 return self.model.stock._transcribe_output_processing(outputs, config)
             with self.attachment.deferring() as drafts:
                 results = self.model.stock._transcribe_output_processing(outputs, config)
-            corrections = correct(drafts, biasers[:1] * len(drafts) if is_chunked else biasers)
+            corrections = correct(drafts, call.biasers(len(drafts)))
         by_result = [corrections] if is_chunked else [[correction] for correction in corrections]
         for result, own in zip(results, by_result, strict=True):
             for hypothesis in hypotheses.nbest_of(result):
                 self.transcripts += write_into([hypothesis.text.strip() if is_chunked else hypothesis.text], own)
                 hypotheses.write(hypothesis, self.transcripts[-1])
         return results
+
+    def _lists_of(self, batch: Any, own: Sequence[Biaser]) -> list[Biaser]:
+        rows = len(batch.audio if hasattr(batch, "audio") else batch[0])
+        first, self.loaded = self.loaded, self.loaded + rows
+        if self.loaded > len(own):
+            raise wrong_count(len(own), f"{self.loaded} or more")
+        return list(own[first : self.loaded])
 
     def report_joined(self, results: Sequence[Any]) -> None:
         """Canary joins the hours of a recording last of all, into a new hypothesis that has only their texts."""

@@ -129,7 +129,7 @@ def test_a_recording_has_one_language_and_opening_noise_has_no_vote(recognizer):
     assert languages(noise(0, 0.05, 80_000), german)[-1] == "<|de|>"
 
 
-def test_timestamps_follow_the_rules_of_transformers(whisper):
+def test_timestamps_follow_the_rules_of_transformers():
     processor, model = AutoProcessor.from_pretrained(WHISPER), WhisperForConditionalGeneration.from_pretrained(WHISPER)
     speech, greedy = (
         np.concatenate([CALL, speak("That was all. Thank you for listening.")]),
@@ -137,6 +137,7 @@ def test_timestamps_follow_the_rules_of_transformers(whisper):
     )
     features = processor(speech, sampling_rate=16000, return_tensors="pt").input_features
     expected = model.generate(features, return_timestamps=True, force_unique_generate_call=True)[0].tolist()
+    greedy.asr_model.decoder.may_write_times = True
     greedy.beam_search.set_hyp_primer(greedy.tokenizer.prompt("en", timestamps=True))
     with torch.no_grad():
         encoded, _ = greedy.asr_model.encode(torch.from_numpy(speech)[None], torch.tensor([len(speech)]))

@@ -60,7 +60,7 @@ def _expectation(recognizer: Any, drafts: list[Any], phrases: PhraseList, wanted
         return
     heard = f'where the model heard "{miss.edit.replaced}"'
     yield f"{phrase.text} came closest at {_at(miss.time)}, {heard}, {explainer.reason(miss)}."
-    weight, form = explainer.winning_weight(phrase), explainer.winning_form(phrase, miss)
+    weight, form = explainer.winning_weight(phrase, miss), explainer.winning_form(phrase, miss)
     yield f"  A weight of {weight:g} would have won." if weight else "  No weight would have won."
     if form:
         yield f'  sounds_like "{form}" would have won.'

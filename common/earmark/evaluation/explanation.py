@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from earmark.integration.pieces import Piece
 from earmark.phrases import Phrase, PhraseList
 from earmark.recognizer import Recognizer
@@ -24,17 +26,12 @@ class Miss(NamedTuple):
     edit: Edit
     piece: Piece
     draft: Draft
-    distance: float  # between the sounds
+    closeness: tuple[bool, float]  # whether it sounds like the words; if so its gain, and else minus its distance
 
     @property
     def time(self) -> float | None:
         times = self.draft.times
         return None if times is None else self.piece.start + float(times[self.edit.old_tokens.start, 0])
-
-    @property
-    def closeness(self) -> tuple[bool, float]:
-        is_near = self.edit.verdict not in SPOKEN_NOWHERE
-        return is_near, self.edit.gain if is_near else -self.distance
 
 
 class Explainer:
@@ -59,8 +56,11 @@ class Explainer:
         everywhere, misses = partial(Candidates.everywhere, phrase=phrase.text), []
         for piece, draft in self.drafts:
             candidates = self.recognizer.correct(draft, self.phrases, breadth=BREADTH, propose=everywhere).candidates
-            for row in range(len(candidates)):
-                misses.append(Miss(Edit.of(candidates, row), piece, draft, candidates.features["distance"][row]))
+            if len(candidates):
+                is_near = ~np.isin(candidates.verdict, SPOKEN_NOWHERE)
+                closeness = np.where(is_near, candidates.gain, -candidates.features["distance"])
+                row = int(np.lexsort((closeness, is_near))[-1])
+                misses.append(Miss(Edit.of(candidates, row), piece, draft, (is_near[row], closeness[row])))
         return max(misses, key=lambda miss: miss.closeness, default=None)
 
     def reason(self, miss: Miss) -> str:
@@ -79,17 +79,17 @@ class Explainer:
             return f"and lost to {rival}"
         return "but was pruned before the model was asked"
 
-    def winning_weight(self, phrase: Phrase) -> float | None:
+    def winning_weight(self, phrase: Phrase, miss: Miss) -> float | None:
         steps = math.floor(math.log(MAX_WEIGHT / phrase.weight, WEIGHT_STEP))
         weights = (float(f"{phrase.weight * WEIGHT_STEP**step:.2g}") for step in range(1, steps + 1))
-        return next((weight for weight in weights if self._wins(Phrase(phrase.text, weight))), None)
+        return next((weight for weight in weights if self._wins(Phrase(phrase.text, weight), miss)), None)
 
     def winning_form(self, phrase: Phrase, miss: Miss) -> str | None:
         heard = " ".join(miss.edit.replaced.lower().split())
-        return heard if self._wins(Phrase(phrase.text, phrase.weight, [heard])) else None
+        return heard if self._wins(Phrase(phrase.text, phrase.weight, [heard]), miss) else None
 
-    def _wins(self, entry: Phrase) -> bool:
-        transcript = self.recognizer.write(self.drafts, self.phrases + entry)
+    def _wins(self, entry: Phrase, miss: Miss) -> bool:
+        transcript = self.recognizer.write([(miss.piece, miss.draft)], self.phrases + entry)
         return any(match.phrase == entry.text for match in transcript.matches)
 
 

@@ -85,7 +85,7 @@ def _numbers(text: str, language: str) -> list[tuple[str, bool]]:
             found.append((".", True))
         elif language == "en" and key in DIGIT_HOMOPHONES:
             found.append((DIGIT_HOMOPHONES[key], False))
-        tens = value if value in range(20, 100, 10) else 0
+        tens = value if value and value in range(20, 100, 10) else 0
     return found
 
 

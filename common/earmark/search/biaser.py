@@ -91,6 +91,8 @@ def _evidence_for(draft: Draft, biaser: Biaser) -> Evidence | None:
     """None if there is nothing to correct."""
     if not biaser.searches or draft.steered or not len(draft):
         return None
+    if not draft.evidence:
+        raise EarmarkError("this back end's drafts have no evidence, so the list would be ignored")
     if not is_speech(draft.evidence, draft.row, draft.vocabulary):
         return None
     if not (evidence := choose_evidence(draft)):

@@ -43,6 +43,7 @@ class WhisperBackend(Backend):
         super().__init__(model.token_list, speech2text.attachment)
         self.speech2text, self.tokenizer = speech2text, speech2text.tokenizer
         self.encoder, self.decoder = model.encoder, model.decoder
+        self.decoder.may_write_times = True
 
     def draft(self, samples: np.ndarray, phrases: PhraseList) -> Draft:
         """Of one window by itself, without timestamps."""

@@ -53,6 +53,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
     suppressed: torch.Tensor
     suppressed_at_first: torch.Tensor
     spare = 0  # positions that the next step may need beyond its own
+    may_write_times = False  # if so, it does wherever a prompt does not say otherwise
 
     def __init__(self, vocab_size: int, encoder_output_size: int, model: str = "openai/whisper-base") -> None:
         super().__init__()
@@ -99,6 +100,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         """Reuses what `project_once` projected."""
         return (self._projected[1], None) if self._projected and self._projected[0] is x else self.init_state(x)
 
+    @torch.no_grad()
     def project_once(self, x: torch.Tensor) -> CrossAttentionCache:
         """Project the audio that a search is about to decode, for the questions that come before and after it."""
         self._projected = x, self.batch_init_state(x)[0]
@@ -117,8 +119,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
 
     def _timed_tokens(self, ys: torch.Tensor) -> list[list[int]] | None:
         """What each hypothesis has written, if its prompt asks for timestamps."""
-        sequences = ys.tolist()
-        if self.no_timestamps in sequences[0]:
+        if not self.may_write_times or self.no_timestamps in (sequences := ys.tolist())[0]:
             return None
         task = sequences[0].index(self.sos)
         prompt_length = task + sum(self.eos < token < self.no_timestamps for token in sequences[0][task:])
