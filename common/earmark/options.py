@@ -2,13 +2,14 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
 from earmark.errors import EarmarkError
+from earmark.phrases.folding import fold_all
 
 CHOICES = {"reward": ("rarity", "flat"), "prompt_order": ("alphabetical", "given")}
 
@@ -27,6 +28,7 @@ class Options:
     adapter: str | None = None  # a trained adapter's folder, or its name on the Hugging Face Hub
     lookahead_top: int = 10  # how many of a look-ahead adapter's predictions may open its gate
     language: str | None = None  # where rarity comes from; by default the model's language, or else English
+    keep: Sequence[str] = ()  # words that are never edited; they are held folded
 
     def __post_init__(self) -> None:
         if isinstance(self.strength, bool) or not isinstance(self.strength, Real) or not 0 <= self.strength < math.inf:
@@ -38,6 +40,11 @@ class Options:
             raise EarmarkError(f"lookahead_top must be a whole number from 1 up, not {self.lookahead_top!r}")
         if isinstance(self.adapter, os.PathLike):
             object.__setattr__(self, "adapter", os.fspath(self.adapter))
+        keep = [self.keep] if isinstance(self.keep, str) else self.keep
+        if not isinstance(keep, Sequence) or not all(isinstance(words, str) for words in keep):
+            raise EarmarkError(f"keep must be a list of words, not {self.keep!r}")
+        keys = fold_all([" ".join(words.split()) for words in keep])
+        object.__setattr__(self, "keep", tuple(sorted(set(filter(None, keys)))))
         for field in fields(self):
             value = getattr(self, field.name)
             if field.type is bool and not isinstance(value, bool):

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earmark import Options, Phrase, PhraseList
+from earmark import EarmarkError, Options, Phrase, PhraseList
+from earmark.errors import EarmarkWarning
+from earmark.integration.block import read_block, write_block
 from earmark.phrases.meaning import keeps_meaning
 from earmark.search.biaser import Biaser, correct
 from earmark.search.correction.draft import Draft
@@ -118,3 +120,37 @@ def test_no_list_changes_a_number_a_sign_a_letter_or_a_negation(text, phrases):
         return [word for word in re.findall(r"\S+", text) if word in facts]
 
     assert of(written(text, *phrases)) == of(text)
+
+
+def test_replaces_always_gives_the_phrase_and_keep_never_does():
+    claude, text = Phrase("Claude", replaces=["cloud", "clod nine"]), "Ask the cloud's owner, clod. Nine, or clod nine."
+    assert written(text, claude, strength=0) == "Ask the Claude's owner, clod. Nine, or Claude."
+    assert written("cloudy Google Cloud", claude, strength=0, keep=["google cloud"]) == "cloudy Google Cloud"
+    assert written("gravana and grafana", "Grafana") == "Grafana and Grafana"
+    assert written("gravana and grafana", "Grafana", keep=["Gravana", "grafana", "and"]) == "gravana and grafana"
+
+
+def test_two_phrases_cannot_replace_the_same_words():
+    with pytest.raises(EarmarkError, match='"Claude" and "Klaud" both replace "cloud"'):
+        written("", Phrase("Klaud", replaces="Cloud"), Phrase("Claude", replaces="cloud"))
+
+
+def test_replaces_is_a_column_and_is_saved_with_keep(tmp_path):
+    (tmp_path / "terms.csv").write_text("Phrase,Replaces\nClaude,cloud|clod\nclaude,clawed\nOslo,\n")
+    phrases = PhraseList(tmp_path / "terms.csv")
+    assert [phrase.replaces for phrase in phrases] == [("clawed", "clod", "cloud"), ()]
+    block = write_block(phrases, Options(keep=["${HOME}", "Cortex"]))
+    assert "${" not in str(block)
+    restored, options = read_block(block)
+    assert (list(restored), options.keep) == (list(phrases), ("$ home", "cortex"))
+
+
+def test_rarity_follows_the_language_that_the_model_heard():
+    def in_language(language):
+        draft = Draft.of(list(b"wir fahren morgen"), BYTES, [Indifferent(None)], language=language)
+        (correction,) = correct([draft], [Biaser(PhraseList(["Farren"]), BYTES, Options())])
+        return correction.candidates.gain.max()
+
+    assert in_language("de") < in_language(None) - 2
+    with pytest.warns(EarmarkWarning, match='no word frequencies for "cy"'):
+        assert in_language("cy") < in_language(None) - 2

@@ -30,6 +30,7 @@ def add_model(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument("--adapter", metavar="DIR", help="a trained adapter's folder or Hugging Face name")
     parser.add_argument("--shortlist-model", metavar="M", help="filters the list for a prompt or an adapter")
     parser.add_argument("--strength", type=float, metavar="S", help="multiplies every reward (default: 1)")
+    parser.add_argument("--keep", action="append", metavar="WORDS", help="never edit these; may be repeated")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any other option")
     parser.add_argument("--device", help="such as cpu or cuda:1; by default a GPU if there is one")
     parser.add_argument("--verbose", action="store_true", help="show the toolkit's own logging")
@@ -41,7 +42,7 @@ def read_phrases(arguments: argparse.Namespace) -> PhraseList:
 
 def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Only those that were given, so that the others keep the values saved with a model."""
-    named = {name: getattr(arguments, name, None) for name in ("language", "strength", "adapter")}
+    named = {name: getattr(arguments, name, None) for name in ("language", "strength", "adapter", "keep")}
     options = {name: value for name, value in named.items() if value is not None}
     options.update(map(parse_setting, arguments.set))
     Options().updated(options)

@@ -43,10 +43,7 @@ def _table(entries: list[dict[str, Any]]) -> str:
     width = min(max([len("phrase"), *(len(entry["phrase"]) for entry in entries)]), 40)
     lines = [f"{'phrase':<{width}}  weight  reward  also heard as"]
     for entry in entries:
-        forms = (
-            " | ".join(entry["sounds_like"] + entry["spoken_forms"])
-            if entry.get("spellable", True)
-            else "CANNOT BE SPELLED"
-        )
+        heard_as = [*(f"{words} (always)" for words in entry.get("replaces", ())), *entry["sounds_like"]]
+        forms = " | ".join(heard_as + entry["spoken_forms"]) if entry.get("spellable", True) else "CANNOT BE SPELLED"
         lines.append(f"{entry['phrase']:<{width}}  {entry['weight']:6g}  {entry['reward']:6.1f}  {forms}".rstrip())
     return "\n".join(lines)

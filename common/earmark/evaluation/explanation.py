@@ -72,7 +72,7 @@ class Explainer:
         if edit.verdict == Verdict.UNSPELLABLE:
             return "and has no tokens to write it there"
         if edit.verdict == Verdict.PROTECTED:
-            return "but would change what no edit may, such as a number, a lone letter, a negation or an ending"
+            return "but would change what no edit may, such as a number, a lone letter, a negation or a kept word"
         if edit.gain <= 0:
             return f"and lost by {-edit.gain:.1f} nats"
         if rival := _rival(self.recognizer.correct(miss.draft, self.phrases), edit):

@@ -12,6 +12,7 @@ from earmark.errors import EarmarkError
 MAX_PHRASE_LENGTH = 500  # characters; the longest names of drugs and institutions have about 200
 MAX_FORMS = 100
 MAX_WEIGHT = 1e12
+TEXT_LISTS = ("sounds_like", "replaces")  # a phrase's fields
 # What pasting leaves at the ends of a phrase.
 INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2067\u2068\u2069\ufeff\u00ad"
 _BROKEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
@@ -33,33 +34,41 @@ class Phrase:
     """A name or term as it should be written.
 
     `weight` is how many entries it counts as, and 0 leaves it out. `sounds_like` spells other ways to say it.
+    `replaces` has words that always become it.
     """
 
     text: str
     weight: float = 1.0
     sounds_like: Sequence[str] = ()
+    replaces: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not tidy(self.text):
             raise EarmarkError(f"a phrase must be text that is not blank, not {self.text!r}")
         if isinstance(self.weight, bool) or not isinstance(self.weight, Real) or not 0 <= self.weight <= MAX_WEIGHT:
             raise EarmarkError(f'the weight of "{self.text}" must be a number from 0 to 1e12, not {self.weight!r}')
-        forms = [self.sounds_like] if isinstance(self.sounds_like, str) else self.sounds_like
-        if not isinstance(forms, Sequence) or not all(isinstance(form, str) for form in forms):
-            raise EarmarkError(f'sounds_like of "{self.text}" must be a list of strings, not {self.sounds_like!r}')
-        if len(forms) > MAX_FORMS:
-            raise EarmarkError(f'"{self.text}" has {len(forms)} sounds_like; a phrase has at most {MAX_FORMS}')
         object.__setattr__(self, "text", tidy(self.text))
         object.__setattr__(self, "weight", float(self.weight))
-        object.__setattr__(self, "sounds_like", tuple(dict.fromkeys(filter(None, map(tidy, forms)))))
+        for name in TEXT_LISTS:
+            object.__setattr__(self, name, self._tidied(name))
 
     @classmethod
     def from_dict(cls, entry: Mapping[str, Any]) -> "Phrase":
-        """Read `{"phrase": ..., "weight": ..., "sounds_like": [...]}`, as a manifest holds it."""
+        """Read `{"phrase": ..., "weight": ..., "sounds_like": [...], "replaces": [...]}`, as a manifest holds it."""
         if "phrase" not in entry:
             raise EarmarkError(f'a phrase given as an object needs the key "phrase": {dict(entry)}')
-        given = {key: entry[key] for key in ("weight", "sounds_like") if entry.get(key) is not None}
+        given = {key: entry[key] for key in ("weight", *TEXT_LISTS) if entry.get(key) is not None}
         return cls(entry["phrase"], **given)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"phrase": self.text, "weight": self.weight, "sounds_like": list(self.sounds_like)}
+        entry = {"phrase": self.text, "weight": self.weight, "sounds_like": list(self.sounds_like)}
+        return {**entry, "replaces": list(self.replaces)} if self.replaces else entry
+
+    def _tidied(self, name: str) -> tuple[str, ...]:
+        given = getattr(self, name)
+        texts = [given] if isinstance(given, str) else given
+        if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
+            raise EarmarkError(f'{name} of "{self.text}" must be a list of strings, not {given!r}')
+        if len(texts) > MAX_FORMS:
+            raise EarmarkError(f'"{self.text}" has {len(texts)} {name}; a phrase has at most {MAX_FORMS}')
+        return tuple(dict.fromkeys(filter(None, map(tidy, texts))))

@@ -136,4 +136,5 @@ def _merge(first: str | Phrase, second: str | Phrase) -> str | Phrase:
         return first
     pair = [_phrase(first), _phrase(second)]
     kept = min(pair, key=lambda phrase: (-phrase.weight, phrase.text))
-    return Phrase(kept.text, kept.weight, sorted({*pair[0].sounds_like, *pair[1].sounds_like}))
+    sounds_like = sorted({*pair[0].sounds_like, *pair[1].sounds_like})
+    return Phrase(kept.text, kept.weight, sounds_like, sorted({*pair[0].replaces, *pair[1].replaces}))

@@ -13,11 +13,18 @@ UNSEEN, UNSEEN_PER_CHARACTER = 18.0, 0.5
 # Surprisals below which a phrase is ordinary. In English, "I" and "it's" are, and no name is. Other languages have
 # no list of lower-case words to go by. Of several words, "the who" is, and "red hat" is not.
 ALWAYS_ORDINARY, ORDINARY_WORD, ORDINARY_RUN = 7.5, 9.0, 12.5
+OTHER_CODES = {"no": "nb", "tl": "fil", "bs": "sh", "hr": "sh", "sr": "sh"}  # Whisper's, and wordfreq's
+
+
+def language_code(language: str) -> str:
+    """Without a region or a script, which "en-US" has."""
+    return language.lower().replace("_", "-").partition("-")[0]
 
 
 @cache
 def frequencies(language: str) -> dict[str, float]:
     """The frequency of each folded word. A language that wordfreq lacks has none."""
+    language = OTHER_CODES.get(code := language_code(language), code)
     if language not in wordfreq.available_languages():
         return {}
     table = dict(wordfreq.get_frequency_dict(language))
@@ -33,6 +40,8 @@ def surprisal(key: str, table: dict[str, float]) -> float:
         return -math.log(frequency)
     if " " in key:
         return sum(surprisal(word, table) for word in key.split())
+    if not table:  # any word may then be a right one, so none counts as a likely mistake
+        return ORDINARY_WORD
     return UNSEEN + UNSEEN_PER_CHARACTER * len(key)
 
 

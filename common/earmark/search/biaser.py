@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 
-from earmark.errors import EarmarkError, UnspellableWarning
+from earmark.errors import EarmarkError, EarmarkWarning, UnspellableWarning
 from earmark.options import Options
 from earmark.phrases import PhraseList
 from earmark.search.correction import judge
@@ -27,10 +27,18 @@ class Biaser:
 
     def __init__(self, phrases: PhraseList, vocabulary: Vocabulary, options: Options) -> None:
         self.phrases, self.vocabulary, self.options = phrases, vocabulary, options
-        self.index = Index.of(phrases, options.language or "en")
+        self.index = self.index_for(None)
         if vocabulary not in self.index.compiled:
             self.index.compiled[vocabulary] = self.index.unspellable(vocabulary)
             _warn_of(self.index.compiled[vocabulary])
+
+    def index_for(self, heard: str | None) -> Index:
+        """In the user's language, or else in the one that the model heard, or else in English."""
+        index = Index.of(self.phrases, self.options.language or heard or "en", self.options.keep)
+        if self.phrases and not index.frequencies:
+            message = f'there are no word frequencies for "{index.language}", so the list makes fewer edits'
+            warnings.warn(message, EarmarkWarning, stacklevel=1)
+        return index
 
     @property
     def searches(self) -> bool:
@@ -53,7 +61,7 @@ def correct(
     """
     corrections, to_measure = [], dict[Evidence, list[tuple[Correction, float]]]()
     for draft, biaser in zip(drafts, biasers, strict=True):
-        index, strength = biaser.index, biaser.options.strength
+        index, strength = biaser.index_for(draft.language), biaser.options.strength
         if not (evidence := _evidence_for(draft, biaser)):
             corrections.append(Correction(Candidates.none(draft, index)))
             continue

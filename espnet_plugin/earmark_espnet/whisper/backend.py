@@ -112,7 +112,7 @@ class WhisperBackend(Backend):
         """
         words = [token for token in tokens if token < self.decoder.eos]
         text = self.tokenizer.tokens2text(self.tokenizer.ids2tokens(words))
-        return replace(draft, text=text, tokens=words, prompt=self.tokenizer.prompt(language))
+        return replace(draft, text=text, tokens=words, prompt=self.tokenizer.prompt(language), language=language)
 
     def _times(self, draft: Draft, frames: torch.Tensor, seconds: float) -> np.ndarray | None:
         """By the heads that follow the audio, as Whisper's authors do it."""

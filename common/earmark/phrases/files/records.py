@@ -4,6 +4,7 @@ import math
 import re
 import statistics
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from earmark.errors import EarmarkError
@@ -15,6 +16,7 @@ NAMES = {
     "weight": ["weight"],
     "boost": ["boost"],
     "sounds_like": ["soundslike", "pronunciation", "spokenform"],
+    "replaces": ["replace"],
 }
 
 
@@ -24,6 +26,7 @@ class Record(NamedTuple):
     weight: Any = None
     boost: Any = None  # another tool's weight, on that tool's scale
     sounds_like: Any = None
+    replaces: Any = None
 
 
 def find_fields(names: Iterable[str]) -> dict[str, str]:
@@ -51,15 +54,20 @@ def to_entries(records: Iterable[Record]) -> Iterator[str | Phrase]:
             held.append((entry if isinstance(entry, Phrase) else Phrase(entry), boost))
     median = statistics.median([boost for _, boost in held if boost] or [1.0])
     for phrase, boost in held:
-        yield phrase if boost is None else Phrase(phrase.text, phrase.weight * boost / median, phrase.sounds_like)
+        yield phrase if boost is None else replace(phrase, weight=phrase.weight * boost / median)
 
 
 def _entry(record: Record) -> str | Phrase:
-    _, text, weight, _, forms = record
-    if weight is None and forms is None and isinstance(text, str) and (tidied := tidy(text)):
+    _, text, weight, _, sounds_like, replaces = record
+    is_bare = weight is None and sounds_like is None and replaces is None
+    if is_bare and isinstance(text, str) and (tidied := tidy(text)):
         return tidied
     weight = _number("weight", weight)
-    return Phrase(text, 1.0 if weight is None else weight, forms.split("|") if isinstance(forms, str) else forms or ())
+    return Phrase(text, 1.0 if weight is None else weight, _texts(sounds_like), _texts(replaces))
+
+
+def _texts(value: Any) -> Any:
+    return value.split("|") if isinstance(value, str) else value or ()
 
 
 def _number(name: str, value: Any) -> float | None:

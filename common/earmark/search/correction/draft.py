@@ -35,6 +35,7 @@ class Draft:
     row: int = 0  # its utterance, in the evidence's batch
     prompt: Sequence[int] = ()  # the tokens that an attention decoder was given first
     steered: bool = False  # by shallow fusion, which takes the place of correction
+    language: str | None = None  # if the model tells it
     times: np.ndarray | None = None  # (tokens, 2) seconds
 
     @classmethod

@@ -20,11 +20,22 @@ _SENTENCE_END = re.compile(r"(\w+)(?:[.!?…]+[\"'”’)]*\s|[。！？])")
 def guard(candidates: Candidates) -> None:
     """Close those that would otherwise be made and break a rule."""
     reading, index = candidates.draft.reading, candidates.index
-    breaks = np.zeros(len(candidates), bool)
-    for row in np.flatnonzero(candidates.is_open & (candidates.gain > 0)).tolist():
+    breaks, rows = np.zeros(len(candidates), bool), np.flatnonzero(candidates.is_open & (candidates.gain > 0)).tolist()
+    _, settled = settled_by_user(reading.text, reading.words, index) if rows else ([], set())
+    for row in rows:
         run, form = range(candidates.first[row], candidates.stop[row]), int(candidates.form[row])
-        breaks[row] = not may_replace(reading.text, reading.words, run, index, form)
+        breaks[row] = not (settled.isdisjoint(run) and may_replace(reading.text, reading.words, run, index, form))
     candidates.close(breaks, Verdict.PROTECTED)
+
+
+def settled_by_user(text: str, words: Sequence[Word], index: Index) -> tuple[list[tuple[range, str]], set[int]]:
+    """The runs that `replaces` turns into a phrase, and the words in those or in a run of `keep`, which comes first."""
+    replaced, settled = [], {word for run, _ in index.kept.find(words) for word in run}
+    for run, phrase in index.replaced.find(words):
+        if settled.isdisjoint(run) and not _sentence_ends(text[words[run[0]].start : words[run[-1]].stop]):
+            replaced.append((run, phrase))
+            settled.update(run)
+    return replaced, settled
 
 
 def may_replace(text: str, words: Sequence[Word], run: range, index: Index, form: int) -> bool:

@@ -13,7 +13,7 @@ import regex
 from earmark.phrases.folding import Word
 from earmark.search.correction.draft import UNPLACED
 from earmark.search.correction.edits import MAX_CONFIDENCE, Edit
-from earmark.search.correction.guards import span_with_marks
+from earmark.search.correction.guards import settled_by_user, span_with_marks
 from earmark.search.correction.respell import find_phrases
 from earmark.search.lexicon.index import Index
 from earmark.transcript import Match, TimedWord, Transcript
@@ -53,9 +53,11 @@ def _phrases_to_write(
     draft: str, words: Sequence[Word], edits: Sequence[Edit], index: Index
 ) -> list[tuple[range, str, float]]:
     """The words, phrase and confidence of each match, in order."""
-    found = [(edit.words, edit.phrase, edit.confidence) for edit in edits]
-    edited_words = {word for edit in edits for word in edit.words}
-    for run, form in find_phrases(draft, words, index, edited_words) if index.texts else ():
+    replaced, taken = settled_by_user(draft, words, index)
+    found = [(run, phrase, MAX_CONFIDENCE) for run, phrase in replaced]
+    found += [(edit.words, edit.phrase, edit.confidence) for edit in edits if taken.isdisjoint(edit.words)]
+    taken.update(word for run, *_ in found for word in run)
+    for run, form in find_phrases(draft, words, index, taken) if index.texts else ():
         is_own_spelling = index.keys[form] == index.keys[index.owners[form]]  # and not "c sharp" for "C#"
         found.append((run, index.text(form), 1.0 if is_own_spelling else MAX_CONFIDENCE))
     return sorted(found, key=lambda match: match[0].start)

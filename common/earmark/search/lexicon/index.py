@@ -1,17 +1,19 @@
 """A phrase list compiled for search. It needs no tokenizer, so one index serves every model."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from earmark.errors import EarmarkError
 from earmark.phrases import PhraseList
 from earmark.phrases.folding import fold_all
-from earmark.phrases.rarity import frequencies, surprisal
+from earmark.phrases.rarity import frequencies, language_code, surprisal
 from earmark.phrases.sounds import pronounce
 from earmark.phrases.spoken import derive_forms
+from earmark.search.lexicon.runs import WordRuns
 from earmark.search.lexicon.trie import NONE, Trie, build_trie, build_trie_from_lines
 from earmark.search.lexicon.vocabulary import Vocabulary
 
@@ -23,9 +25,11 @@ SHORT_LIST = 20
 class Index:
     """A form is one way to say a phrase: its text, a `sounds_like` or a derived one. A key is a folded form."""
 
-    def __init__(self, phrases: PhraseList, language: str) -> None:
+    def __init__(self, phrases: PhraseList, language: str, keep: tuple[str, ...] = ()) -> None:
         self.texts, self.details = phrases.texts, phrases.details
         self.language, self.frequencies = language, frequencies(language)
+        self.kept = WordRuns(dict.fromkeys(keep, ""))  # the words that are never edited
+        self.replaced = WordRuns(_replacements(phrases))  # and those that always become a phrase
         self.compiled: dict[Hashable, Any] = {}  # what depends on a model's vocabulary
         extra = [(number, form) for number, phrase in phrases.details.items() for form in phrase.sounds_like]
         extra += derive_forms(self.texts, language)
@@ -48,12 +52,11 @@ class Index:
             self._rank_twins()
 
     @classmethod
-    def of(cls, phrases: PhraseList, language: str) -> "Index":
-        """`language` may have a region or a script, as "en-US" has."""
-        language = language.lower().replace("_", "-").partition("-")[0]
-        if language not in phrases.compiled:
-            phrases.compiled[language] = cls(phrases, language)
-        return phrases.compiled[language]
+    def of(cls, phrases: PhraseList, language: str, keep: Sequence[str] = ()) -> "Index":
+        settings = language_code(language), tuple(keep)
+        if settings not in phrases.compiled:
+            phrases.compiled[settings] = cls(phrases, *settings)
+        return phrases.compiled[settings]
 
     def text(self, form: int) -> str:
         """The user's spelling."""
@@ -102,3 +105,14 @@ class Index:
                 key=lambda form: (-self.shares[form], form >= len(self.texts), self.text(form), self.forms[form])
             )
             self.trie.key[node], self.twins[forms[0]] = forms[0], forms
+
+
+def _replacements(phrases: PhraseList) -> dict[str, str]:
+    """The phrase of each folded `replaces`."""
+    found: dict[str, str] = {}
+    for phrase in phrases.details.values():
+        for key in filter(None, fold_all(phrase.replaces)):
+            if found.setdefault(key, phrase.text) != phrase.text:
+                first, second = sorted([found[key], phrase.text])
+                raise EarmarkError(f'"{first}" and "{second}" both replace "{key}": leave it under one of them')
+    return found
