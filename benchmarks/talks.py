@@ -61,7 +61,7 @@ def with_faster_whisper(_: Path) -> Transcriber:
 
 
 def with_earmark(model: str, talks: Path) -> Transcriber:
-    recognizer = earmark.load(model, talks / "terms.txt")
+    recognizer = earmark.load(model, talks / "terms.txt", language="en")
 
     def transcribe(samples: np.ndarray) -> dict[str, str]:
         transcript = recognizer.transcribe(samples)

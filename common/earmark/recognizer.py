@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -65,9 +66,9 @@ class Recognizer:
     ) -> Iterator[tuple[Piece, Draft]]:
         """Each stretch between two cuts, and what the model writes for it."""
         rate = self.backend.sample_rate
-        return self.backend.drafts(
-            Recording(_blocks(audio, rate, offset, duration), rate, offset, phrases, self._shown)
-        )
+        whole = partial(_blocks, audio, rate, duration=None) if offset or duration else None
+        blocks = _blocks(audio, rate, offset, duration)
+        return self.backend.drafts(Recording(blocks, rate, offset, phrases, self._shown, whole))
 
     def correct(self, draft: Draft, phrases: PhraseList, **search: Any) -> Correction:
         """Other keyword arguments are those of the pipeline's `correct`."""

@@ -129,6 +129,16 @@ def test_a_recording_has_one_language_and_opening_noise_has_no_vote(recognizer):
     assert languages(noise(0, 0.05, 80_000), german)[-1] == "<|de|>"
 
 
+def test_a_clip_that_leaves_doubt_takes_the_language_of_the_audio_around_it(recognizer):
+    whisper_base, german = recognizer("openai/whisper-base"), read_audio(EXAMPLES / "anruf.flac")  # a robot's voice
+
+    def language(audio, **span):
+        return next(whisper_base.drafts(audio, PhraseList(), **span))[1].language
+
+    assert language(german) == "de"
+    assert language(np.concatenate([*[CALL] * 3, german]), offset=3 * len(CALL) / 16000) == "en"
+
+
 def test_timestamps_follow_the_rules_of_transformers():
     processor, model = AutoProcessor.from_pretrained(WHISPER), WhisperForConditionalGeneration.from_pretrained(WHISPER)
     speech, greedy = (

@@ -1,6 +1,7 @@
 """A recording as the stretches that a model can hear at once."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -29,10 +30,14 @@ class Recording:
         offset: float = 0.0,
         phrases: Phrases = None,
         shorten: Callable[[np.ndarray, PhraseList], PhraseList] | None = None,
+        whole: Callable[[float], Iterable[np.ndarray]] | None = None,
     ) -> None:
-        """`shorten` cuts the list down for the samples of one piece."""
+        """`shorten` cuts the list down for the samples of one piece. If the blocks are a clip of longer audio, `whole`
+        reads that from any second on.
+        """
         self.blocks, self.rate, self.offset = iter(blocks), rate, offset
         self.phrases, self.shorten = PhraseList.of(phrases), shorten
+        self.whole = whole
         self._pending, self._position = np.empty(0, np.float32), 0
 
     def pieces(self, window: float, longest: float) -> Iterator[Piece]:
@@ -62,6 +67,14 @@ class Recording:
             held += len(block)
         self._pending = np.concatenate(parts) if len(parts) > 1 else self._pending
         return self._pending[:wanted]
+
+    def nearby(self, count: int, seconds: float) -> Iterator[np.ndarray]:
+        """Further windows of the same audio: those that come next or, for a clip, those from the one that it starts in.
+
+        The clips of one file so share their windows.
+        """
+        blocks = self.whole(self.offset // seconds * seconds) if self.whole else [self.ahead(count * seconds)]
+        return (piece.samples for piece in islice(Recording(blocks, self.rate).windows(seconds), count))
 
     def put_back(self, samples: np.ndarray) -> None:
         """The end of the latest piece, which then begins the next."""

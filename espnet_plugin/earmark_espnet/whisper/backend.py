@@ -6,6 +6,7 @@ segment ended.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,7 @@ class WhisperBackend(Backend):
         self.speech2text, self.tokenizer = speech2text, speech2text.tokenizer
         self.encoder, self.decoder = model.encoder, model.decoder
         self.decoder.may_write_times = True
+        self._chances_of_window = lru_cache(maxsize=MAX_LANGUAGE_WINDOWS)(self._listen_for_language)
 
     def draft(self, samples: np.ndarray, phrases: PhraseList) -> Draft:
         """Of one window by itself, without timestamps."""
@@ -69,18 +71,18 @@ class WhisperBackend(Backend):
             return self.speech2text.asr_model.encode(wave, torch.tensor([len(samples)], device=wave.device))[0][0]
 
     def _detect_language(self, frames: torch.Tensor, recording: Recording) -> str | None:
-        """By a window and, until that is sure, by those that follow. None if it has no speech, as with music."""
+        """By a window and, until that is sure, by those near it. None if it has no speech, as with music."""
         if (votes := self._language_chances(frames)) is None:
             return None
-        following, length = recording.ahead(MAX_LANGUAGE_WINDOWS * self.window), int(self.window * self.sample_rate)
-        latest_chance = votes.max()
-        for start in range(0, len(following), length):
-            if latest_chance > SURE:
-                break
-            if (chances := self._language_chances(self._encode(following[start : start + length]))) is not None:
+        for samples in recording.nearby(MAX_LANGUAGE_WINDOWS, self.window) if votes.max() <= SURE else ():
+            if (chances := self._chances_of_window(samples.tobytes())) is not None:
                 votes += chances
-                latest_chance = chances[votes.argmax()]
+                if chances[votes.argmax()] > SURE:
+                    break
         return list(self.tokenizer.languages)[votes.argmax()]
+
+    def _listen_for_language(self, samples: bytes) -> torch.Tensor | None:
+        return self._language_chances(self._encode(np.frombuffer(samples, np.float32).copy()))
 
     def _language_chances(self, frames: torch.Tensor) -> torch.Tensor | None:
         with self.attachment.call([]):
