@@ -9,7 +9,7 @@ RUNS = [
     "accuracy {} whisper-tiny.en --lists n100 n1000 --systems prompt shortlisted-prompt",
     "accuracy {} whisper-tiny.en --lists n100 --systems earmark sequence-bias --step 5",
     *(
-        f"accuracy {{}} {model} --systems earmark --lists 10k 100k phrases100"
+        f"accuracy {{}} {model} --systems earmark --lists 10k 100k near phrases100"
         for model in ("wav2vec2", "whisper-tiny.en")
     ),
     *(
@@ -20,6 +20,7 @@ RUNS = [
         f"accuracy {{}} {model} --systems earmark --step {step} --lists none n100 wrong1000"
         for model, step in [("whisper-base", 5), ("whisper-small", 10)]
     ),
+    "accuracy {} whisper-tiny.en --subset dev --lists near --systems earmark earmark-second-search --step 2",
     "speed {} lists calls whisper start",
     "long {} facebook/wav2vec2-base-960h",
     "long {} openai/whisper-tiny.en",

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import sysconfig
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import distributions
@@ -34,7 +35,8 @@ def code_version(code: tuple[str, ...], root: Path = ROOT) -> str:
 
 @cache
 def libraries() -> list[str]:
-    return sorted(f"{each.name}=={each.version}" for each in distributions())
+    """Those of the environment. Some imports add bundled ones to the path, which must not change a key."""
+    return sorted(f"{each.name}=={each.version}" for each in distributions(path=[sysconfig.get_path("purelib")]))
 
 
 def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int]]:

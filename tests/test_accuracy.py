@@ -37,7 +37,8 @@ def speech():
     return [voices[i % len(voices)].speak(sentence) for i, sentence in enumerate(SENTENCES)]
 
 
-@pytest.mark.parametrize(("model", "least_fixed", "most_wrong"), [(WAV2VEC2, 12, 99), (WHISPER, 8, 6)])
+# Each limit is one word short of what was measured, as processors round differently.
+@pytest.mark.parametrize(("model", "least_fixed", "most_wrong"), [(WAV2VEC2, 11, 13), (WHISPER, 7, 7)])
 def test_a_list_fixes_the_names_and_breaks_no_word(recognizer, model, least_fixed, most_wrong):
     fixed, broken, wrong = [], [], []
     for sentence, transcript in zip(SENTENCES, recognizer(model).transcribe(speech(), LISTED), strict=True):

@@ -6,7 +6,7 @@ from transformers import AutoProcessor, WhisperForConditionalGeneration
 
 import earmark_espnet
 from conftest import WHISPER, undo
-from earmark import EarmarkError
+from earmark import EarmarkError, PhraseList
 from earmark.audio import read_audio
 from earmark.corpus.speech import Voice
 from earmark.evaluation.words import split_words
