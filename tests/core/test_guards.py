@@ -62,6 +62,8 @@ def written(text, *phrases, strength=3, **options):
         ("is asymptomatic", "symptomatic"),
         ("a typical", "atypical"),
         ("sensors", "sensor"),
+        ("move to Kubernetes", "Kubernetes 2"),
+        ("sensors in", "sensor"),
         ("NALUs", "NALU"),
         ("rebased", "rebase"),
         ("Pengu. Tronix", "Pengutronix"),
@@ -102,6 +104,7 @@ def test_numbers_and_negations_are_those_of_the_language(text, phrase):
 
 def test_the_pronoun_is_a_lone_letter_unless_it_stands_among_others():
     assert not keeps_meaning("I am", "IAM", "IAM", "en")
+    assert not keeps_meaning("so I", "SOI", "S O I", "en")
     assert keeps_meaning("I B M", "IBM", "IBM", "en")
 
 

@@ -57,13 +57,19 @@ def _signs(text: str) -> list[str]:
 
 
 def _keeps_numbers(drafted: str, form: str, language: str) -> bool:
-    """The same digits in the same order. A word that sounds like a digit, as in "log for J", may stand for it."""
+    """The same digits in the same order. A word that sounds like a digit, as in "log for J", may stand in its place."""
+    old, new = _numbers(drafted, language), _numbers(form, language)
+    same_places = _opens_and_closes_with_number(drafted, language) == _opens_and_closes_with_number(form, language)
     pattern = "".join(
-        re.escape(digits) if is_certain else f"(?:{digits})?" for digits, is_certain in _numbers(drafted, language)
+        re.escape(digits) if is_certain else f"(?:{digits})?" for digits, is_certain in old if is_certain or same_places
     )
-    in_form = _numbers(form, language)
-    readings = ("".join(digits for digits, is_certain in in_form if is_certain or guess) for guess in (False, True))
+    readings = ("".join(digits for digits, is_certain in new if is_certain or guess) for guess in (False, True))
     return any(re.fullmatch(pattern, reading) for reading in readings)
+
+
+def _opens_and_closes_with_number(text: str, language: str) -> list[bool]:
+    parts = _NUMBER_OR_WORD.findall(text)
+    return [bool(_numbers(part, language)) for part in parts[:1] + parts[-1:]]
 
 
 def _numbers(text: str, language: str) -> list[tuple[str, bool]]:
@@ -92,7 +98,7 @@ def _numbers(text: str, language: str) -> list[tuple[str, bool]]:
 def _keeps_letters(drafted: str, phrase: str, form: str) -> bool:
     """A lone letter may join a phrase that has it there, as in "G streamer", but is never dropped or made up."""
     old, new = _keys(drafted), _keys(form)
-    if old == new:
+    if old == _keys(phrase):
         return True
     places = LCSseq.editops("".join(old), "".join(new)).as_matching_blocks()
     kept = {block.a + i for block in places for i in range(block.size)}
@@ -100,8 +106,9 @@ def _keeps_letters(drafted: str, phrase: str, form: str) -> bool:
     for number, key in enumerate(old):
         neighbors = old[:number][-1:] + old[number + 1 :][:1]
         is_spelled_out = any(len(other) == 1 or other.isdigit() for other in neighbors)
-        if key in lone and (position not in kept or (key == "i" and key not in new and not is_spelled_out)):
-            return False  # "I am" is not IAM
+        swallows_pronoun = key == "i" and key not in _keys(phrase) and not is_spelled_out  # "I am" is not IAM
+        if key in lone and (position not in kept or swallows_pronoun):
+            return False
         position += len(key)
     return "".join(old) == "".join(new) or all(_is_spoken(letter, drafted) for letter in _lone_letters(phrase))
 

@@ -52,7 +52,7 @@ def may_replace(text: str, words: Sequence[Word], run: range, index: Index, form
         keeps_meaning(drafted, stands_for, spoken, index.language)
         and not _splits_number(words, run, own_keys, index.language)
         and (keys == form_keys or not any(_only_adds_or_drops_words(keys, new) for new in (form_keys, own_keys)))
-        and not any(_drops_ending("".join(keys), "".join(new)) for new in (form_keys, own_keys))
+        and not any(_drops_ending(keys, new) for new in (form_keys, own_keys))
         and _sentence_ends(drafted) <= phrase.count(".") + phrase.count("!") + phrase.count("?")
     )
 
@@ -86,9 +86,10 @@ def _only_adds_or_drops_words(old: list[str], new: list[str]) -> bool:
     return len(shorter) < len(longer) and all(word in remaining for word in shorter)
 
 
-def _drops_ending(drafted: str, key: str) -> bool:
-    """Whether the draft has the very phrase with an ending, as "sensors" has "sensor"."""
-    return drafted.startswith(key) and drafted[len(key) :] in ENDINGS
+def _drops_ending(old: list[str], new: list[str]) -> bool:
+    """Whether the draft has the very phrase, or one of its words, with an ending: as "sensors" has "sensor"."""
+    drafted = {"".join(old), *old} - {"".join(new), *new}
+    return any(stem + ending in drafted for stem in ("".join(new), *new) if len(stem) > 2 for ending in ENDINGS)
 
 
 def _sentence_ends(text: str) -> int:
