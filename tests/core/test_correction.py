@@ -77,6 +77,10 @@ def test_a_match_tells_what_it_replaced_where_and_how_surely():
     assert transcript.draft == "the gra vana of okonkwo in c sharp"
 
 
+def test_a_phrase_that_the_draft_has_is_no_edit_though_its_words_run_together_in_speech():
+    assert correction_of("the red dashboard", ["red dashboard"], strength=5).edits == []
+
+
 def test_the_surest_edit_is_still_not_certain():
     assert correct("ask okonkwa", ["Okonkwo"], strength=1000).matches[0].confidence < 1
 

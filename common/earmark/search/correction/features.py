@@ -13,7 +13,6 @@ from earmark.search.lexicon.index import Index
 from earmark.search.lexicon.trie import pack
 
 COMMON = 12.0  # nats. A model knows words that are more frequent than this, so listing one tells it little.
-SAME_SOUNDS = 0.5  # the same words are never further apart, though a phrase is pronounced whole and a draft by words
 
 
 class _Differences(NamedTuple):
@@ -46,9 +45,8 @@ def describe(candidates: Candidates) -> None:
     new_spans = np.array([new_edges[distinct], new_edges[distinct + 1]])
     old_spans = np.array([old_edges[first], old_edges[stop]])
     distance = distances(new_sounds, new_spans, old_sounds, old_spans, SWAP_COSTS, GAP_COSTS)
-    unchanged = np.zeros(len(candidates), bool)
-    for i in np.flatnonzero(distance <= SAME_SOUNDS).tolist():
-        unchanged[i] = draft.key(first[i], stop[i]) == changed[i]
+    runs = zip(first.tolist(), stop.tolist(), changed, strict=True)
+    unchanged = np.array([draft.key(start, end) == key for start, end, key in runs], bool)
 
     total_rarity = draft.total_rarity(index.language)
     replaced_rarity = total_rarity[stop] - total_rarity[first]
