@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from wordfreq import zipf_frequency
 
 from benchmarks.caching import stamps
 from earmark.audio import read_audio
@@ -21,8 +20,6 @@ SIZES = ["n100", "n1000", "10k", "100k"]
 WRONG = "wrong1000"
 PHRASES = "phrases100"  # the keywords within runs of two and three words, among 100 such runs and some near misses
 NEAR_MISSES = 2
-NAMES, CORPUS = "names", Path("exp/corpus")  # a subset: the rare words of Wikipedia's names, in synthesized speech
-NAMED_ROWS, MAX_ZIPF, MIN_LETTERS = 450, 3.0, 4
 FEW, COMMON = "n3", "common100"  # three distractors; and 100 that are everyday words
 
 
@@ -42,10 +39,12 @@ class Utterance(NamedTuple):
 def utterances(data: Path, subset: str, lists: str = "none") -> list[Utterance]:
     """`data` holds `dev.jsonl` and the like, and has `rare-words/` beside it."""
     given = data / f"{subset}.{lists}.jsonl"
-    rows = _names() if subset == NAMES else _rows(given if given.exists() else data / f"{subset}.jsonl")
+    rows = _rows(given if given.exists() else data / f"{subset}.jsonl")
     if lists == PHRASES:
         rows = [{**row, "keywords": _runs(row)} for row in rows]
-    if lists in ("10k", "100k"):
+    if (data / f"{lists}.txt").exists():
+        listed = [PhraseList(data / f"{lists}.txt")] * len(rows)
+    elif lists in ("10k", "100k"):
         file = data / f"{subset}.{lists}.txt"
         keywords = sorted({keyword for row in rows for keyword in row["keywords"]})
         whole = " ".join(row["text"] for row in rows)
@@ -63,8 +62,8 @@ def utterances(data: Path, subset: str, lists: str = "none") -> list[Utterance]:
 
 def fingerprint(spoken: list[Utterance]) -> str:
     """Of all that a system is given."""
-    is_shared = isinstance(spoken[0].phrases, PhraseList)
-    lists = spoken[0].phrases.texts if is_shared else [utterance.phrases for utterance in spoken]
+    distinct = {id(each.phrases): each.phrases for each in spoken}.values()
+    lists = [phrases.texts if isinstance(phrases, PhraseList) else phrases for phrases in distinct]
     return digest([[(each.id, each.span) for each in spoken], stamps(each.audio for each in spoken), lists])
 
 
@@ -82,16 +81,6 @@ def _span(row: dict) -> tuple[float, float | None]:
 
 def _rows(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
-
-
-@cache
-def _names() -> list[dict]:
-    rows = _rows(CORPUS / "train.jsonl")
-    for row in rows:
-        words = sorted({word for keyword in row["keywords"] for word in keyword.split()})
-        row["keywords"] = [word for word in words if len(word) >= MIN_LETTERS and zipf_frequency(word, "en") < MAX_ZIPF]
-        row["audio_filepath"] = CORPUS.resolve() / row["audio_filepath"]
-    return [row for row in rows if row["keywords"]][:NAMED_ROWS]
 
 
 def _build(data: Path, row: dict, lists: str) -> list[str]:

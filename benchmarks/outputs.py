@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -98,7 +99,7 @@ class WhisperModel:
         return WhisperInputs(utterance.samples()[:WHISPER_SAMPLES], encoded)
 
     def drafts(
-        self, inputs: WhisperInputs, phrases: PhraseList, beam: int, **options: Any
+        self, inputs: WhisperInputs, phrases: PhraseList, beam: int, most: int | None = None, **options: Any
     ) -> list[tuple[Piece, Draft]]:
         import earmark_espnet
 
@@ -107,7 +108,7 @@ class WhisperModel:
             self.options, backend.attachment = options, earmark_espnet.attach(self.speech2text, **options).attachment
         self.speech2text.beam_search.beam_size = beam
         with patch.object(backend, "_encode", lambda s: inputs.encoded if len(s) == len(inputs.samples) else encode(s)):
-            return list(self.recognizer.drafts(inputs.samples, phrases))
+            return list(islice(self.recognizer.drafts(inputs.samples, phrases), most))
 
 
 ctc_model, whisper_model = cache(CtcModel), cache(WhisperModel)

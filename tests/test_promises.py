@@ -29,7 +29,7 @@ def _detached_afterward(stock):
 
 @pytest.fixture
 def system(stock):
-    stock.attach()
+    stock.attach(strength=2)  # the toys have learned their few sentences by heart, and are far too sure of them
     return stock
 
 
@@ -124,7 +124,7 @@ def test_undoing_the_matches_gives_the_text_with_no_list(stock, strength):
             assert undo(transcript) == transcript.draft
             assert transcript.draft.strip() == plain.strip()
             for match in transcript.matches:
-                was_there = len(set(fold_all([match.replaced, match.phrase]))) == 1
+                was_there = len(set(fold_all([match.replaced, match.text]))) == 1
                 assert (match.confidence == 1) == was_there
                 edits += not was_there
     assert edits

@@ -18,7 +18,7 @@ CHOICES = {"reward": ("rarity", "flat"), "prompt_order": ("alphabetical", "given
 class Options:
     """The defaults need no tuning."""
 
-    strength: float = 1.0  # multiplies every reward; 0 only respells
+    strength: float = 1.0  # more makes the list bolder; 0 only respells
     reward: str = "rarity"  # in shallow fusion; "flat" pays every phrase 3 a token
     refund: bool = True  # in shallow fusion, take a reward back when a hypothesis leaves its phrase
     verify: bool = True  # correct the draft; without it, a beam search gets shallow fusion instead
@@ -27,7 +27,7 @@ class Options:
     context: str | None = None  # free text for the model's prompt
     adapter: str | None = None  # a trained adapter's folder, or its name on the Hugging Face Hub
     lookahead_top: int = 10  # how many of a look-ahead adapter's predictions may open its gate
-    language: str | None = None  # where rarity comes from; by default the model's language, or else English
+    language: str | None = None  # where rarity comes from; by default the model's language, or else the draft's
     keep: Sequence[str] = ()  # words that are never edited; they are held folded
 
     def __post_init__(self) -> None:

@@ -17,9 +17,9 @@ from earmark.integration.pieces import Piece, Recording
 from earmark.integration.quiet import quiet
 from earmark.options import Options
 from earmark.phrases import PhraseList, Phrases
-from earmark.search.biaser import correct
+from earmark.search.biaser import decide, examine
+from earmark.search.correction.candidates import Candidates
 from earmark.search.correction.draft import Draft
-from earmark.search.correction.result import Correction
 from earmark.transcript import Transcript
 
 Audio: TypeAlias = str | os.PathLike[str] | np.ndarray
@@ -70,17 +70,20 @@ class Recognizer:
         blocks = _blocks(audio, rate, offset, duration)
         return self.backend.drafts(Recording(blocks, rate, offset, phrases, self._shown, whole))
 
-    def correct(self, draft: Draft, phrases: PhraseList, **search: Any) -> Correction:
-        """Other keyword arguments are those of the pipeline's `correct`."""
+    def examine(self, draft: Draft, phrases: PhraseList, **search: Any) -> Candidates:
+        """Other keyword arguments are those of the pipeline's `examine`."""
         with self.backend.attachment.call(phrases) as call:
-            return correct([draft], [call.shared], **search)[0]
+            return examine([draft], [call.shared], **search)[0]
 
     def write(self, drafts: Iterable[tuple[Piece, Draft]], phrases: PhraseList) -> Transcript:
-        """The transcript of one recording, on its own clock."""
-        rate = self.backend.sample_rate
+        """The transcript of one recording, on its own clock. No edit is decided until all of it has been heard."""
+        examined, spans = [], []
+        for piece, draft in drafts:
+            examined.append(self.examine(draft, phrases).without_evidence())
+            spans.append((piece.start, len(piece.samples) / self.backend.sample_rate))
         return Transcript.join(
-            self.correct(draft, phrases).transcript().within(len(piece.samples) / rate).shifted(piece.start)
-            for piece, draft in drafts
+            correction.transcript().within(seconds).shifted(start)
+            for correction, (start, seconds) in zip(decide(examined), spans, strict=True)
         )
 
     def _shown(self, samples: np.ndarray, phrases: PhraseList) -> PhraseList:

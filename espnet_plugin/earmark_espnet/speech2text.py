@@ -12,7 +12,8 @@ from torch.nn.utils.rnn import pad_sequence
 from earmark.integration.attachment import Attachment
 from earmark.integration.mixins import Mixin, unmix
 from earmark.phrases import PhraseList, Phrases
-from earmark.search.biaser import Biaser, correct
+from earmark.search.biaser import Biaser, correct, decide, examine
+from earmark.search.correction.recording import NOTHING, Heard
 from earmark.search.correction.result import Correction, write_into
 from earmark.search.evidence.ctc import CtcEvidence
 from earmark.transcript import Transcript
@@ -25,6 +26,7 @@ class BiasedSpeech2Text(Mixin):
 
     attachment: Attachment
     reports: dict[int, list[Transcript]]  # where `reporting` gathers each thread's transcripts
+    _heard: Heard = NOTHING  # in the earlier windows of the long recording in hand
     _depth = 0  # of calls within calls, as ESPnet's methods use each other
     _row_lists: dict[int, Biaser] | None = None  # of the batch in progress, by the address of each row's samples
 
@@ -77,11 +79,16 @@ class BiasedSpeech2Text(Mixin):
     def iter_long(self, *args: Any, phrases: Phrases = None, **kwargs: Any) -> Iterator[tuple[float, float, str]]:
         """Each window may be prompted with the one before, so ESPnet sees only drafts."""
         listed = None if phrases is None else PhraseList.of(phrases)
-        utterances = self.stock.iter_long(*args, **kwargs)
+        utterances, heard = self.stock.iter_long(*args, **kwargs), NOTHING
 
         def advance() -> Any:
+            nonlocal heard
             with self.attachment.deferring():
-                return next(utterances, None)
+                self._heard = heard
+                try:
+                    return next(utterances, None)
+                finally:
+                    heard = vars(self).pop("_heard")
 
         while utterance := self._run(advance, listed):
             yield utterance
@@ -125,7 +132,9 @@ class BiasedSpeech2Text(Mixin):
         utterances, next_start = self.stock._window_utterances(*args, **kwargs)
         with self.attachment.call() as call:
             assert call.deferred
-            transcripts = write_into([text for *_, text in utterances], correct(call.deferred[-1:], [call.shared]))
+            (correction,) = decide(examine(call.deferred[-1:], [call.shared]), self._heard)
+            self._heard = self._heard.joined([correction.heard])
+        transcripts = write_into([text for *_, text in utterances], [correction])
         pairs = zip(utterances, transcripts, strict=True)
         return [(start, end, DraftText.of(transcript)) for (start, end, _), transcript in pairs], next_start
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from earmark.integration.attachment import wrong_count
-from earmark.search.biaser import Biaser, correct
+from earmark.search.biaser import Biaser, decide, examine
 from earmark.search.correction.result import write_into
 from earmark.transcript import Transcript
 from earmark_nemo import hypotheses
@@ -48,8 +48,8 @@ class BatchSteps:
                 return self.model.stock._transcribe_output_processing(outputs, config)
             with self.attachment.deferring() as drafts:
                 results = self.model.stock._transcribe_output_processing(outputs, config)
-            corrections = correct(drafts, call.biasers(len(drafts)))
-        by_result = [corrections] if is_chunked else [[correction] for correction in corrections]
+            examined = examine(drafts, call.biasers(len(drafts)))
+        by_result = [decide(examined)] if is_chunked else [decide([candidates]) for candidates in examined]
         for result, own in zip(results, by_result, strict=True):
             for hypothesis in hypotheses.nbest_of(result):
                 self.transcripts += write_into([hypothesis.text.strip() if is_chunked else hypothesis.text], own)

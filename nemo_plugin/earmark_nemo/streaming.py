@@ -9,7 +9,7 @@ import torch
 from nemo.collections.asr.parts.utils.rnnt_utils import Hypothesis
 
 from earmark.errors import EarmarkError
-from earmark.search.biaser import Biaser, correct
+from earmark.search.biaser import Biaser, decide, examine
 from earmark.search.correction.draft import Draft
 from earmark.search.correction.result import Correction
 from earmark.search.correction.streams import Settled
@@ -43,7 +43,8 @@ def step_ctc(stock_step: Callable[..., Any], decoding: Any, biasers: list[Biaser
     earlier = given.get("previous_pred_out") or [None] * len(chunks)
     streams = [_resume_ctc(labels, chunk, decoding.blank_id) for labels, chunk in zip(earlier, chunks, strict=True)]
     evidence = CtcEvidence(lambda: [stream.log_probs for stream in streams], decoding.blank_id)
-    tails = correct([evidence.greedy_draft(biasers[0].vocabulary, row) for row in range(len(streams))], biasers)
+    drafts = [evidence.greedy_draft(biasers[0].vocabulary, row) for row in range(len(streams))]
+    tails = _correct_tails(streams, drafts, biasers)
 
     labels, results = [], []
     for stream, tail in zip(streams, tails, strict=True):
@@ -70,8 +71,9 @@ def resume(drafted: Sequence[Hypothesis | None], chunks: Sequence[torch.Tensor])
         stream = vars(hypothesis).pop("stream", None) if hypothesis else None
         if stream is None or stream.first_frame + len(stream.projected) != heard:
             # Chunks that were decoded without a list are gone, and their tokens stay as they are.
-            edits = stream.settled.edits if stream else ()
-            stream = TransducerStream(Settled(len(hypothesis.y_sequence) if hypothesis else 0, edits), chunk[:0], heard)
+            settled = stream.settled if stream else Settled()
+            tokens = len(hypothesis.y_sequence) if hypothesis else 0
+            stream = TransducerStream(settled._replace(tokens=tokens), chunk[:0], heard)
         streams.append(stream._replace(projected=torch.cat([stream.projected, chunk])))
     return streams
 
@@ -90,7 +92,7 @@ def correct_transducer(
         drafts.append(Draft.of(tokens, biasers[row].vocabulary, evidence, row))
 
     corrections = []
-    for stream, result, tail in zip(streams, results, correct(drafts, biasers), strict=True):
+    for stream, result, tail in zip(streams, results, _correct_tails(streams, drafts, biasers), strict=True):
         whole, settled = stream.settled.extend(decoding.draft(as_list(result.y_sequence)), tail)
         first_frame = stream.first_frame
         if settled.tokens > stream.settled.tokens:
@@ -100,6 +102,14 @@ def correct_transducer(
         result.drafted = drafted
         corrections.append({0: whole})
     return corrections
+
+
+def _correct_tails(
+    streams: Sequence[CtcStream | TransducerStream], drafts: Sequence[Draft], biasers: Sequence[Biaser]
+) -> list[Correction]:
+    """The words of each stream that are not yet settled, judged beside what came before them."""
+    pairs = zip(streams, examine(drafts, biasers), strict=True)
+    return [decide([candidates], stream.settled.heard)[0] for stream, candidates in pairs]
 
 
 def _resume_ctc(labels: torch.Tensor | None, chunk: np.ndarray, blank: int) -> CtcStream:

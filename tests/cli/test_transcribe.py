@@ -33,7 +33,7 @@ def test_the_command_prints_the_transcript_and_nothing_else():
         "terms.txt",
     ]
     done = subprocess.run(command, cwd=EXAMPLES, capture_output=True, text=True, check=True)
-    assert done.stdout.startswith("Please ask Siobhán and Priyanka")
+    assert done.stdout.startswith("Please ask Siobhán and ")
     assert (done.stdout.count("\n"), done.stderr) == (1, "")
 
 

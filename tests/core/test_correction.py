@@ -22,12 +22,12 @@ PIECES = [*"▁abcdefghijklmnopqrstuvwxyz'", "▁the", "▁gra", "gra", "van", "
 
 
 def drafts_of(*heard, tokens=LETTERS):
-    """Each text is written with certainty, and any other token is 9 nats away."""
+    """Each text is written with little doubt, and any other token is about 9 nats away."""
     vocabulary, blank, rows = Vocabulary.of(tokens), len(tokens) - 1, []
     for text in heard:
         path = [blank, *(label for token in vocabulary.spell(text) for label in (token, blank))]
         rows.append(np.full((len(path), len(tokens)), -9.0, np.float32))
-        rows[-1][range(len(path)), path] = 0
+        rows[-1][range(len(path)), path] = -0.03
     evidence = CtcEvidence(lambda: rows, blank)
     return [evidence.greedy_draft(vocabulary, row) for row in range(len(rows))]
 
@@ -51,8 +51,9 @@ def correct(*args, **kwargs):
         ("it is gravana's page", "Grafana", "it is Grafana's page"),
         ("call jose obrian now", "José O'Brien", "call José O'Brien now"),
         ("read annakarenina", "Anna Karenina", "read Anna Karenina"),
-        ("ask jean luk", "Jean-Luc", "ask Jean-Luc"),
-        ("run cube controll now", Phrase("kubectl", sounds_like=["cube control"]), "run kubectl now"),
+        ("three webhoaks failed", "webhook", "three webhooks failed"),
+        ("ask jean fransois", "Jean-François", "ask Jean-François"),
+        ("run cube cantrol now", Phrase("kubectl", sounds_like=["cube control"]), "run kubectl now"),
         ("ask g p t four", "GPT-4", "ask GPT-4"),
         ("a boeing seven forty seven left", "Boeing 747", "a Boeing 747 left"),
         ("nothing like it here", "Grafana", "nothing like it here"),
@@ -122,7 +123,7 @@ def test_a_stream_settles_without_losing_or_moving_an_edit(heard, listed):
 def test_each_rejected_candidate_has_its_reason():
     (draft,) = drafts_of("see gravana")
     (correction,) = biaser.correct(
-        [draft], [Biaser(PhraseList(["Grafana", "Gravena", "Sew"]), draft.vocabulary, Options())], 2
+        [draft], [Biaser(PhraseList(["Grafana", "Gravena", "Sew"]), draft.vocabulary, Options())], breadth=2
     )
     assert len(correction.edits) == 1
     reasons = {(edit.phrase, edit.replaced): edit.verdict for edit in correction.rejected}
@@ -144,6 +145,49 @@ def test_edits_follow_their_words_into_texts_that_were_cut_or_joined():
     first, second = write_into(["<0> Open gravana,", "now close gravana."], corrections)
     assert (first.text, second.text) == ("<0> Open Grafana,", "now close Grafana.")
     assert undo(second) == second.draft == "now close gravana."
+
+
+def test_a_weight_is_a_prior_and_strength_changes_no_confidence():
+    def chance(weight, strength=1):
+        listed = [Phrase("Grafana", weight), *(f"z{i}q" for i in range(200))]
+        return correction_of("open the gravana page", listed, strength=strength).candidates.chance.max()
+
+    assert chance(0.1) < chance(1) < chance(10)
+    assert chance(1, strength=1.2) == pytest.approx(chance(1), abs=0.01)
+
+
+def test_a_misspelling_of_an_unlisted_word_is_weighed_against_that_word():
+    def features(*listed):
+        candidates = correction_of("they toured slovakea", listed, strength=2).candidates
+        row = candidates.keys.index("slovenia")
+        return candidates.features["rival_lead"][row], candidates.chance[row]
+
+    lead, chance = features("Slovenia")
+    assert lead > 0
+    assert chance < correction_of("they toured slovenea", ["Slovenia"]).candidates.chance.max() / 2
+    assert features("Slovenia", "Slovakia")[0] < lead  # a listed word is no rival, as it competes itself
+
+
+def chance_in_recording(*heard):
+    """Of Grafana in the first draft."""
+    drafts = drafts_of(*heard)
+    listed = Biaser(PhraseList(["Grafana", "Okonkwo"]), drafts[0].vocabulary, Options())
+    examined = [each.without_evidence() for each in biaser.examine(drafts, [listed] * len(drafts))]
+    return biaser.decide(examined)[0].candidates.chance.max()
+
+
+def test_a_phrase_found_elsewhere_gets_the_benefit_of_the_doubt_and_an_unspoken_list_gets_less():
+    doubtful, ordinary = "open the crovana page", "we went home and had a long talk about the day"
+    alone = chance_in_recording(doubtful)
+    assert chance_in_recording(doubtful, "grafana is up", "so is the graffana board", "we like grafana") > alone
+    assert chance_in_recording(doubtful, *[ordinary] * 100) < alone
+
+
+def test_a_stream_remembers_what_it_has_settled():
+    text, vocabulary = "grafana is up and we like it a lot today", Vocabulary.of(LETTERS)
+    _, settled = Settled().extend(Draft.of(vocabulary.spell(text), vocabulary), correction_of(text, ["Grafana"]))
+    assert [mention.phrase for mention in settled.heard.mentions] == ["Grafana"]
+    assert " ".join(settled.heard.words) == text[: settled.tokens]
 
 
 def test_strength_zero_only_respells():
@@ -170,6 +214,14 @@ def test_a_phrase_outside_the_alphabet_is_named_unless_it_has_a_spoken_form():
         ("It is what IT is. Will you? I will.", ["IT", "Will", "The Who"], "It is what IT is. Will you? I will."),
         ("<asr> asr", ["ASR"], "<asr> ASR"),
         ("by doctor. Seuss", ["Dr. Seuss"], "by Dr. Seuss"),
+        ("Now turn the page, please.", ["Turn the Page"], "Now turn the page, please."),
+        ("now turn the page", ["Turn the Page"], "now turn the page"),
+        ("Play Turn The page.", ["Turn the Page"], "Play Turn the Page."),
+        ("She wore a red hat.", ["Red Hat"], "She wore a red hat."),
+        ("she works at red hat", ["Red Hat"], "she works at Red Hat"),
+        ("ask the bank of america", ["Bank of America"], "ask the Bank of America"),
+        ("two gpus and their apis", ["GPU", "API"], "two GPUs and their APIs"),
+        ("Ask Adams about arms.", ["ADAM", "ARM"], "Ask Adams about arms."),
         ("in c sharp, not c", ["C#"], "in C#, not c"),
         ("我在深圳湾工作", ["深圳湾"], "我在深圳湾工作"),
     ],

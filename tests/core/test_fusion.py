@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earmark import Options, Phrase, PhraseList
-from earmark.search.fusion import graph, potentials
+from earmark.search.fusion import graph, payable, potentials
 from earmark.search.fusion.graph import ContextGraph
 from earmark.search.lexicon.index import Index
 from earmark.search.lexicon.vocabulary import Vocabulary
@@ -48,6 +48,7 @@ def test_the_total_is_the_reward_of_each_whole_phrase_and_nothing_else(phrases, 
         patch.setattr(graph, "DECAY", 1.0)
         patch.setattr(potentials, "MAX_REWARD", 2.0)  # which each of these phrases reaches
         patch.setattr(potentials, "OFFSET", 20.0)
+        patch.setattr(payable, "COMMON", 0.0)  # so that "xx" is no everyday word
         assert sum(earnings(build(phrases), tokens)) == pytest.approx(2.0 * sum(map(bool, ending)), abs=1e-4)
 
 
@@ -72,6 +73,32 @@ def test_rare_words_earn_more_and_long_lists_and_common_words_less():
     assert earned("okonkwo") > earned("okonkwo", *crowd) > earned("window", *crowd) >= earned("the", *crowd) == 0
     heavy = sum(earnings(build([Phrase("okonkwo", 5), *crowd], vocabulary=letters), letters.spell("okonkwo")))
     assert heavy - earned("okonkwo", *crowd) == pytest.approx(potentials.SCALE * math.log(5), abs=0.01)
+
+
+def earned_in_letters(text, *phrases):
+    letters = Vocabulary([" ", *"abcdefghijklmnopqrstuvwxyz0123456789"])
+    return sum(earnings(build(phrases, vocabulary=letters), letters.spell(text)))
+
+
+@pytest.mark.parametrize(
+    ("phrase", "other"),
+    [
+        ("apixaban 50", "apixaban 15"),
+        ("fifty microcuries", "fifteen microcuries"),
+        ("immunoglobulin g", "immunoglobulin e"),
+        ("zarathustra viii", "zarathustra vii"),
+        ("no crepitus", "some crepitus"),
+        ("known crepitus", "no crepitus"),
+    ],
+)
+def test_a_number_a_letter_a_negation_and_an_everyday_word_earn_nothing_beside_a_rare_word(phrase, other):
+    assert earned_in_letters(phrase, phrase) == pytest.approx(earned_in_letters(other, phrase), abs=1e-4)
+    assert earned_in_letters(phrase, phrase) > 3
+
+
+def test_well_known_words_earn_little_unless_they_stand_for_a_rare_one():
+    assert 0 < earned_in_letters("peter jackson", "Peter Jackson") <= payable.LITTLE + 1e-4
+    assert earned_in_letters("cube control", Phrase("kubectl", sounds_like=["cube control"])) > 3
 
 
 def test_a_loop_cannot_earn_without_end_but_three_mentions_all_earn():

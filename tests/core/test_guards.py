@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
 
 from earmark import EarmarkError, Options, Phrase, PhraseList
 from earmark.errors import EarmarkWarning
@@ -13,7 +14,6 @@ from earmark.integration.block import read_block, write_block
 from earmark.phrases.meaning import keeps_meaning
 from earmark.search.biaser import Biaser, correct
 from earmark.search.correction.draft import Draft
-from earmark.search.correction.weights import VERIFIER
 from earmark.search.evidence.decoder import DecoderEvidence
 from earmark.search.lexicon.vocabulary import Vocabulary
 
@@ -21,14 +21,24 @@ BYTES = Vocabulary.of([f"<0x{byte:02X}>" for byte in range(256)])
 
 
 class Indifferent(DecoderEvidence):
-    weights = VERIFIER
-
     def log_likelihoods(self, questions):
         return np.zeros(len(questions))
 
 
-def written(text, *phrases, strength=3, **options):
-    draft = Draft.of(list(text.encode()), BYTES, [Indifferent(None)])
+class Hearing(DecoderEvidence):
+    """Has a slight preference for one text: half a nat for each letter."""
+
+    def __init__(self, said):
+        super().__init__(None)
+        self.said = said
+
+    def log_likelihoods(self, questions):
+        texts = [draft.tokens[: old.start] + list(new) + draft.tokens[old.stop :] for draft, old, new in questions]
+        return np.array([-Levenshtein.distance(BYTES.text(text).lower(), self.said.lower()) / 2 for text in texts])
+
+
+def written(text, *phrases, said=None, strength=3, **options):
+    draft = Draft.of(list(text.encode()), BYTES, [Hearing(said) if said else Indifferent(None)])
     biaser = Biaser(PhraseList(phrases), BYTES, Options(strength=strength, **options))
     return correct([draft], [biaser])[0].transcript().text
 
@@ -61,6 +71,12 @@ def written(text, *phrases, strength=3, **options):
         ("is responsive", "unresponsive"),
         ("is asymptomatic", "symptomatic"),
         ("a typical", "atypical"),
+        ("has hypokalemia", "hyperkalemia"),
+        ("has hipothyroydism", "hyperthyroidism"),
+        ("limited abduction", "adduction"),
+        ("macroeconomic", "microeconomic"),
+        ("is unresponsiv", "responsive"),
+        ("is responsiv", "unresponsive"),
         ("sensors", "sensor"),
         ("move to Kubernetes", "Kubernetes 2"),
         ("sensors in", "sensor"),
@@ -71,6 +87,10 @@ def written(text, *phrases, strength=3, **options):
 )
 def test_what_is_protected_stays(text, phrase):
     assert written(text, phrase).lower() == text.lower()
+
+
+def test_no_word_of_a_phrase_is_written_twice():
+    assert written("Dr. Zeuss", "Dr Seuss", said="Dr. Dr Seuss") == "Dr Seuss"
 
 
 @pytest.mark.parametrize(
@@ -85,14 +105,18 @@ def test_what_is_protected_stays(text, phrase):
         ("vitamin see", "vitamin C", "vitamin C"),
         ("no allergees", "no allergies", "no allergies"),
         ("a conco", "Okonkwo", "Okonkwo"),
+        ("hyperkalimia", "hyperkalemia", "hyperkalemia"),
         ("FBI.", "F.B.I.", "F.B.I."),
         ("Dr. Zeuss", "Dr Seuss", "Dr Seuss"),
         ("cubernetes", Phrase("K8s", sounds_like=["kubernetes"]), "K8s"),
         ("Webhoak", "webhook", "Webhook"),
+        ("web hoaks", "webhook", "webhooks"),
+        ("proxees", "proxy", "proxies"),
+        ("rebaysed", "rebase", "rebased"),
     ],
 )
 def test_a_phrase_that_keeps_all_that_is_still_written(text, phrase, expected):
-    assert written(text, phrase) == expected
+    assert written(text, phrase, said=expected) == expected
 
 
 @pytest.mark.parametrize(
@@ -148,12 +172,13 @@ def test_replaces_is_a_column_and_is_saved_with_keep(tmp_path):
     assert (list(restored), options.keep) == (list(phrases), ("$ home", "cortex"))
 
 
-def test_rarity_follows_the_language_that_the_model_heard():
-    def in_language(language):
-        draft = Draft.of(list(b"wir fahren morgen"), BYTES, [Indifferent(None)], language=language)
-        (correction,) = correct([draft], [Biaser(PhraseList(["Farren"]), BYTES, Options())])
-        return correction.candidates.gain.max()
+def best_gain(text, phrase, language=None):
+    draft = Draft.of(list(text.encode()), BYTES, [Indifferent(None)], language=language)
+    return correct([draft], [Biaser(PhraseList([phrase]), BYTES, Options())])[0].candidates.gain.max()
 
-    assert in_language("de") < in_language(None) - 2
+
+def test_rarity_follows_the_language_that_the_model_heard_or_else_that_of_the_draft():
+    text = "wir fahren morgen mit dem zug"
+    assert best_gain(text, "Farren") == best_gain(text, "Farren", "de") < best_gain(text, "Farren", "en")
     with pytest.warns(EarmarkWarning, match='no word frequencies for "cy"'):
-        assert in_language("cy") < in_language(None) - 2
+        assert best_gain(text, "Farren", "cy") < best_gain(text, "Farren", "en")

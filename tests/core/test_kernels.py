@@ -13,6 +13,7 @@ from earmark.phrases.sounds import GAP_COSTS, SWAP_COSTS
 from earmark.search.correction import selection, soundalike
 from earmark.search.evidence import alignment, lattice, transducer
 from earmark.search.lexicon.trie import NONE, ROOT, build_trie, pack, step
+from earmark.search.lexicon.vocabulary import Vocabulary
 
 seeds = st.integers(0, 2**32 - 1)
 keys = st.lists(st.text("abc", min_size=1, max_size=4).map(str.encode), min_size=1, max_size=12)
@@ -72,13 +73,21 @@ def test_spelling_costs_sum_every_alignment_and_split(seed):
 def test_find_spellings_finds_every_key_in_every_span(seed):
     odds, frames = random_frames(seed, 5)
     listed, starts, stops = [b"a ", b"ab ", b"ab ca ", b"bb ", b"cabc "], np.array([0, 1, 3]), np.array([2, 3, 5])
-    found = lattice.find_spellings(build_trie(listed), frames, starts, stops, 2, np.full(3, 60.0))
+    found = lattice.find_spellings(build_trie(listed), frames, starts, stops, 2, np.full(3, 60.0), np.zeros(3, bool))
     expected = {}
     for first, stop in [(0, 1), (0, 2), (1, 2), (1, 3), (2, 3)]:
         totals = summed_paths(odds[starts[first] : stops[stop - 1]])
         spelled = {i: totals.get(key.replace(b" ", b"")) for i, key in enumerate(listed)}
         expected.update({(first, stop, i): -math.log(total) for i, total in spelled.items() if total})
     assert {tuple(row[:3]): row[3] for row in found.tolist()} == pytest.approx(expected, abs=1e-4)
+
+
+def test_find_spellings_lets_a_key_take_an_s_where_the_draft_has_one():
+    vocabulary = Vocabulary(["a", "s", "<blank>"])
+    odds = np.array([[1, 1e-9, 1e-9], [1e-9, 1, 1e-9]], np.float32)
+    frames = lattice.Frames(*lattice.sum_odds(odds, vocabulary.spellings[1], 2), vocabulary.spellings[0])
+    window = build_trie([b"a "]), frames, np.array([0]), np.array([2]), 1, np.array([5.0])
+    assert [len(lattice.find_spellings(*window, np.array([plural]))) for plural in (False, True)] == [0, 1]
 
 
 @cache

@@ -176,6 +176,7 @@ def test_any_text_gives_tidy_phrases_or_an_error_of_ours(form, text):
             ("Henry VIII", "Henry the eighth"),
             ("St. Louis", "saint Louis"),
             ("Siobhán", "shivawn"),
+            ("Niamh", "neev"),
             ("5th Element", "fifth Element"),
         ),
     ],

@@ -64,10 +64,10 @@ def test_audio_past_the_window_is_refused(whisper):
 
 @pytest.mark.parametrize("beam", [1, 5])
 def test_a_name_spoken_three_times_is_fixed_three_times(beam):
-    speech = speak("I asked Okonkwo to call, but Okonkwo was out, so I wrote to Okonkwo.")
+    speech = speak("I asked Thandeka to call, but Thandeka was out, so I wrote to Thandeka.")
     speech2text = WhisperSpeech2Text(WHISPER, beam_size=beam)
-    assert "Okonkwo" not in speech2text(speech)[0][0]
-    assert earmark_espnet.attach(speech2text, ["Okonkwo"])(speech)[0][0].count("Okonkwo") == 3
+    assert "Thandeka" not in speech2text(speech)[0][0]
+    assert earmark_espnet.attach(speech2text, ["Thandeka"])(speech)[0][0].count("Thandeka") == 3
 
 
 @pytest.mark.parametrize("phrases", [["Breach"], ["Peace", "Police", "Cheese"]])

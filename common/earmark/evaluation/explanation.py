@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from earmark.integration.pieces import Piece
 from earmark.phrases import Phrase, PhraseList
 from earmark.recognizer import Recognizer
+from earmark.search.biaser import decide
 from earmark.search.correction.candidates import Candidates, Verdict
 from earmark.search.correction.draft import Draft
 from earmark.search.correction.edits import Edit
+from earmark.search.correction.recording import NOTHING, Heard
 from earmark.search.correction.result import Correction
+from earmark.search.correction.selection import MIN_PROSPECT
 
 BREADTH = 8.0  # so that the model is asked about a phrase that it would be spared in a transcript
 WEIGHT_STEP, MAX_WEIGHT = 3, 1e6  # each weight that is tried is that many times the last
@@ -55,9 +58,12 @@ class Explainer:
         """None if no speech was heard."""
         everywhere, misses = partial(Candidates.everywhere, phrase=phrase.text), []
         for piece, draft in self.drafts:
-            candidates = self.recognizer.correct(draft, self.phrases, breadth=BREADTH, propose=everywhere).candidates
+            candidates = self._correct(draft, self.phrases, breadth=BREADTH, propose=everywhere).candidates
             if len(candidates):
                 is_near = ~np.isin(candidates.verdict, SPOKEN_NOWHERE)
+                # The networks have never seen what the screen would have pruned, so the screen ranks those.
+                gain, prospects = candidates.gain, candidates.features["prospects"]
+                candidates.gain = np.where(candidates.is_unchanged | (prospects > MIN_PROSPECT), gain, prospects)
                 closeness = np.where(is_near, candidates.gain, -candidates.features["distance"])
                 row = int(np.lexsort((closeness, is_near))[-1])
                 misses.append(Miss(Edit.of(candidates, row), piece, draft, (is_near[row], closeness[row])))
@@ -75,7 +81,7 @@ class Explainer:
             return "but would change what no edit may, such as a number, a lone letter, a negation or a kept word"
         if edit.gain <= 0:
             return f"and lost by {-edit.gain:.1f} nats"
-        if rival := _rival(self.recognizer.correct(miss.draft, self.phrases), edit):
+        if rival := _rival(self._correct(miss.draft, self.phrases), edit):
             return f"and lost to {rival}"
         return "but was pruned before the model was asked"
 
@@ -89,8 +95,17 @@ class Explainer:
         return heard if self._wins(Phrase(phrase.text, phrase.weight, [heard]), miss) else None
 
     def _wins(self, entry: Phrase, miss: Miss) -> bool:
-        transcript = self.recognizer.write([(miss.piece, miss.draft)], self.phrases + entry)
+        transcript = self._correct(miss.draft, self.phrases + entry).transcript()
         return any(match.phrase == entry.text for match in transcript.matches)
+
+    def _correct(self, draft: Draft, phrases: PhraseList, **search: Any) -> Correction:
+        """One draft, beside the rest of the recording."""
+        elsewhere = NOTHING.joined(heard for other, heard in self._heard.items() if other is not draft)
+        return decide([self.recognizer.examine(draft, phrases, **search)], elsewhere)[0]
+
+    @cached_property
+    def _heard(self) -> dict[Draft, Heard]:
+        return {draft: decide([self.recognizer.examine(draft, self.phrases)])[0].heard for _, draft in self.drafts}
 
 
 def _rival(correction: Correction, edit: Edit) -> str | None:

@@ -76,6 +76,10 @@ def find_words(text: str) -> list[Word]:
     return words
 
 
+def keys_of(text: str) -> list[str]:
+    return [word.key for word in find_words(text)]
+
+
 def split_possessives(words: list[Word]) -> list[Word]:
     """Make "'s" a word of its own, so that a phrase can end before it."""
     parts = []

@@ -13,6 +13,8 @@ UNSEEN, UNSEEN_PER_CHARACTER = 18.0, 0.5
 # Surprisals below which a phrase is ordinary. In English, "I" and "it's" are, and no name is. Other languages have
 # no list of lower-case words to go by. Of several words, "the who" is, and "red hat" is not.
 ALWAYS_ORDINARY, ORDINARY_WORD, ORDINARY_RUN = 7.5, 9.0, 12.5
+FUNCTION_WORD = 6.5
+COMMON = 12.0  # nats. A model knows words that are more frequent than this, so listing one tells it little.
 OTHER_CODES = {"no": "nb", "tl": "fil", "bs": "sh", "hr": "sh", "sr": "sh"}  # Whisper's, and wordfreq's
 
 
@@ -51,6 +53,11 @@ def is_ordinary(key: str, language: str) -> bool:
     if language == "en" and len(words) == 1:
         return key in _ordinary_words() or surprisal(key, table) < ALWAYS_ORDINARY
     return surprisal(key, table) < (ORDINARY_WORD if len(words) == 1 else ORDINARY_RUN)
+
+
+def has_function_word(key: str, language: str) -> bool:
+    """Whether one of a folded phrase's words is among the few dozen commonest, as "the" and "my" are."""
+    return any(surprisal(word, frequencies(language)) < FUNCTION_WORD for word in key.split())
 
 
 @cache

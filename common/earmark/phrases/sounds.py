@@ -15,7 +15,7 @@ from anyascii import anyascii
 RULES = """
     ':  _kn:_n  _gn:_n  _pn:_n  _ps:_s  _wr:_r  _x:_z  _gh:_g  _who:_ho  wh:w  rh:r  mb_:m_  mn_:m_  gn_:n_
     tch:C  sch:sk  chr:kr  chl:kl  tion:Sun  sion:Sun  cian:Sun  cious:Sus  tious:Sus  tial:Sul  cial:Sul  ture:CR
-    ch:C  sh:S  ph:f  th:T  ck:k  que_:k_  gue_:g_  qu:kw  q:k  x:ks
+    kh:k  ch:C  sh:S  ph:f  th:T  ck:k  que_:k_  gue_:g_  qu:kw  q:k  x:ks
     eigh:ai  igh:i  augh:O  ough:O  gh:g  dge:Je  ge:Je  gy:Jy  j:J  ce:se  ci:si  cy:sy  c:k  ng:N
     ous_:us_  le_:ul_  re_:r_  ed_:d_  es_:s_  eau:o  ee:I  ea:I  ie:I  ei:I  ey_:I_  ay:a  ai:a  ey:a  ae:a
     oo:U  ew:U  eu:U  ue_:U_  ui:U  au:O  aw:O  our:or  ou:W  ow_:o_  ow:W  oa:o  oe:o  oy:oi  y_:I_  i_:I_

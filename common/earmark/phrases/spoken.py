@@ -27,21 +27,28 @@ LETTERS = dict(
 SYMBOLS = {"&": "and", "+": "plus", "#": "sharp", "@": "at", "%": "percent", ".": "dot"}
 TITLES = {"Dr": "doctor", "Mr": "mister", "Mrs": "missus", "St": "saint", "Mt": "mount", "Jr": "junior"}
 ROMAN = {numeral: n for n, numeral in enumerate(["II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI"], 2)}
-# How an English ear hears the spelling of names that have accents: Irish, Slavic, Spanish, German and Turkish.
-FOREIGN = [
-    *(
-        (r"[bm]h", "v"),
-        (r"\bsio", "shi"),
-        (r"\bse(?=[aá])", "sh"),
-        ("án", "awn"),
-        ("[šşśș]|sz", "sh"),
-        ("[čć]|cz", "ch"),
-    ),
-    *(("ř", "rzh"), ("[žż]", "zh"), ("ł", "w"), ("ñ", "ny"), ("ç", "s"), (r"é\b", "ay"), ("[öø]", "er"), ("ğ", "")),
-]
+# How an English ear hears the spelling of names from Irish, the Slavic languages, Spanish, German and Turkish.
+FOREIGN = {
+    r"ia(?=[bm]h)|aoi": "ee",
+    r"[bm]h": "v",
+    r"\bsio": "shi",
+    r"\bse(?=[aá])": "sh",
+    r"án": "awn",
+    r"[šşśș]|sz": "sh",
+    r"[čć]|cz": "ch",
+    r"ř": "rzh",
+    r"[žż]": "zh",
+    r"ł": "w",
+    r"ñ": "ny",
+    r"ç": "s",
+    r"é\b": "ay",
+    r"[öø]": "er",
+    r"ğ": "",
+}
+_FOREIGN_NAME = r"[A-Z][a-z]*(?:[aeiou][bm]h|aoi|[cs]z)|[CS]z"  # one that shows it without accents
 
 # Text in which nothing matches is read as it is written. Almost every entry of a long list is.
-_SPECIAL = re.compile(r"[0-9&+#@%.\u00c0-\u024f]|[A-Z](?![a-z])|[a-z][A-Z]")
+_SPECIAL = re.compile(rf"[0-9&+#@%.\u00c0-\u024f]|[A-Z](?![a-z])|[a-z][A-Z]|{_FOREIGN_NAME}")
 _PLAIN = bytes(range(ord("a"), ord("z") + 1)) + b" '-\n"
 _PIECE = regex.compile(
     r"[0-9]+(?:st|nd|rd|th)\b|[0-9]+(?:,[0-9]{3}\b)*|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}']+|[&+#@%]|\.(?=\w)"
@@ -55,6 +62,11 @@ def derive_forms(texts: Sequence[str], language: str) -> list[tuple[int, str]]:
     return [(i, form) for i, text in enumerate(texts) if _SPECIAL.search(text) for form in spoken_forms(text, language)]
 
 
+def pieces_of(text: str) -> list[str]:
+    """Its words, with those that are run together taken apart: "GStreamer" has "G" and "Streamer"."""
+    return _PIECE.findall(text)
+
+
 def casings(form: str) -> list[str]:
     """How a cased model might write a form: as the user did, and as a name."""
     return list(dict.fromkeys([form, " ".join(word.capitalize() for word in form.split())]))
@@ -62,12 +74,12 @@ def casings(form: str) -> list[str]:
 
 def spoken_forms(text: str, language: str = "en") -> list[str]:
     """The forms of a text other than itself. One form reads all its numbers alike, and all its capitals."""
-    pieces, english = _PIECE.findall(text), language == "en"
+    pieces, english = pieces_of(text), language == "en"
     styles = product(range(5 if regex.search("[0-9]|[IVX]$", text) else 1), range(3 if english else 1))
     forms = [" ".join(_read(pieces, i, *style, language) for i in range(len(pieces))) for style in styles]
-    if english and not text.isascii():
+    if english and (not text.isascii() or re.search(_FOREIGN_NAME, text)):
         heard = text.lower()
-        for spelling, sound in FOREIGN:
+        for spelling, sound in FOREIGN.items():
             heard = re.sub(spelling, sound, heard)
         forms.append(heard)
     own, *keys = fold_all([text, *forms])

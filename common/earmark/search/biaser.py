@@ -2,18 +2,22 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from earmark.errors import EarmarkError, EarmarkWarning, UnspellableWarning
 from earmark.options import Options
 from earmark.phrases import PhraseList
+from earmark.phrases.language import UNKNOWN, guess_language
 from earmark.search.correction import judge
 from earmark.search.correction.candidates import Candidates
+from earmark.search.correction.details import detail
 from earmark.search.correction.draft import Draft, words_of
 from earmark.search.correction.edits import Edit
 from earmark.search.correction.features import describe
-from earmark.search.correction.guards import guard
+from earmark.search.correction.recording import NOTHING, Heard
 from earmark.search.correction.result import Correction
-from earmark.search.correction.selection import prune, select
+from earmark.search.correction.selection import select
+from earmark.search.correction.weighing import weigh
 from earmark.search.correction.writing import write
 from earmark.search.evidence import Evidence, choose_evidence, is_speech
 from earmark.search.lexicon.index import Index
@@ -27,16 +31,22 @@ class Biaser:
 
     def __init__(self, phrases: PhraseList, vocabulary: Vocabulary, options: Options) -> None:
         self.phrases, self.vocabulary, self.options = phrases, vocabulary, options
-        self.index = self.index_for(None)
+        self.index = self._index_in(options.language or "en")
         if vocabulary not in self.index.compiled:
             self.index.compiled[vocabulary] = self.index.unspellable(vocabulary)
             _warn_of(self.index.compiled[vocabulary])
 
-    def index_for(self, heard: str | None) -> Index:
-        """In the user's language, or else in the one that the model heard, or else in English."""
-        index = Index.of(self.phrases, self.options.language or heard or "en", self.options.keep)
+    def index_for(self, draft: Draft) -> Index:
+        """In the user's language, or else in the one that the model heard, or else in that of the draft's words."""
+        if self.options.language or not self.phrases:
+            return self.index
+        return self._index_in(draft.language or guess_language(draft.keys))
+
+    def _index_in(self, language: str) -> Index:
+        index = Index.of(self.phrases, language, self.options.keep)
         if self.phrases and not index.frequencies:
-            message = f'there are no word frequencies for "{index.language}", so the list makes fewer edits'
+            named = "the language of this speech" if language == UNKNOWN else f'"{index.language}"'
+            message = f"there are no word frequencies for {named}, so the list makes fewer edits"
             warnings.warn(message, EarmarkWarning, stacklevel=1)
         return index
 
@@ -49,37 +59,48 @@ class Biaser:
         return write(text, words_of(text), [], self.index).text
 
 
-def correct(
+def correct(drafts: Sequence[Draft], biasers: Sequence[Biaser], **search: Any) -> list[Correction]:
+    """Each draft's edits by its own list, as a recording by itself. Keyword arguments are those of `examine`."""
+    return [decide([candidates])[0] for candidates in examine(drafts, biasers, **search)]
+
+
+def examine(
     drafts: Sequence[Draft],
     biasers: Sequence[Biaser],
     breadth: float = 1.0,
     propose: Callable[[Draft, Index], Candidates] | None = None,
-) -> list[Correction]:
-    """Each draft's edits by its own list, together with the candidates that were rejected.
+) -> list[Candidates]:
+    """Each draft's candidates, with all that the model and the draft itself say of them.
 
     `breadth` loosens the pruning, and `propose` takes the place of the evidence's own search for candidates.
     """
-    corrections, to_measure = [], dict[Evidence, list[tuple[Correction, float]]]()
+    examined, to_measure = [], dict[Evidence, list[Candidates]]()
     for draft, biaser in zip(drafts, biasers, strict=True):
-        index, strength = biaser.index_for(draft.language), biaser.options.strength
+        index = biaser.index_for(draft)
         if not (evidence := _evidence_for(draft, biaser)):
-            corrections.append(Correction(Candidates.none(draft, index)))
+            examined.append(Candidates.none(draft, index))
             continue
-        candidates = propose(draft, index) if propose else evidence.propose(draft, index, strength, breadth)
-        corrections.append(Correction(candidates))
+        boldness = judge.boldness(biaser.options.strength)
+        candidates = propose(draft, index) if propose else evidence.propose(draft, index, boldness, breadth)
+        candidates.boldness = boldness
+        examined.append(candidates)
         if len(candidates):
             describe(candidates)
-            if evidence.is_costly:
-                prune(candidates, strength, breadth)
-            to_measure.setdefault(evidence, []).append((corrections[-1], strength))
+            to_measure.setdefault(evidence, []).append(candidates)
 
     for evidence, batch in to_measure.items():
-        evidence.measure([correction.candidates for correction, _ in batch])
-        for correction, strength in batch:
-            judge.weigh(correction.candidates, evidence.weights, strength)
-            guard(correction.candidates)
-            correction.edits = [Edit.of(correction.candidates, row) for row in select(correction.candidates)]
-    return corrections
+        evidence.measure(batch, breadth)
+        for candidates in batch:
+            detail(candidates)
+    return examined
+
+
+def decide(recording: Sequence[Candidates], elsewhere: Heard = NOTHING) -> list[Correction]:
+    """The edits of all the drafts of one recording. `elsewhere` is any more of it, as in a stream."""
+    return [
+        Correction(candidates, [Edit.of(candidates, row) for row in select(candidates)], heard)
+        for candidates, heard in zip(recording, weigh(recording, elsewhere), strict=True)
+    ]
 
 
 def correct_nbest(nbests: Sequence[Sequence[Draft]], biasers: Sequence[Biaser]) -> list[dict[int, Correction]]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from earmark.errors import EarmarkError
 from earmark.phrases import PhraseList
-from earmark.phrases.folding import find_words
+from earmark.phrases.folding import keys_of
 from earmark.search.biaser import Biaser
 from earmark.search.correction.soundalike import sound_alike
 from earmark.search.evidence import Evidence, is_speech
@@ -78,17 +78,13 @@ def _lost_speech(text: str, plain: str) -> bool:
 
 def _may_echo(text: str, prompt: str) -> bool:
     """Whether an answer has no words but the prompt's, or recites a run of it."""
-    said, given = _keys(text), _keys(prompt)
+    said, given = keys_of(text), keys_of(prompt)
     return bool(prompt) and (set(said) <= set(given) or not _runs(said).isdisjoint(_runs(given)))
 
 
 def _echoes(text: str, plain: str, prompt: str) -> bool:
     """A name alone is a fair answer, if the model hears something like it without the prompt too."""
-    return _may_echo(text, prompt) and not sound_alike(" ".join(_keys(text)), " ".join(_keys(plain)))
-
-
-def _keys(text: str) -> list[str]:
-    return [word.key for word in find_words(text)]
+    return _may_echo(text, prompt) and not sound_alike(" ".join(keys_of(text)), " ".join(keys_of(plain)))
 
 
 def _runs(words: list[str]) -> set[tuple[str, ...]]:

@@ -1,14 +1,15 @@
 """The few phrases of a list that a recording may hold, from a CTC head's candidates under wide limits."""
 
+import numpy as np
+
 from earmark.errors import EarmarkError
 from earmark.options import Options
-from earmark.search.biaser import Biaser, correct
-from earmark.search.correction import judge
+from earmark.search.biaser import Biaser, examine
 from earmark.search.correction.draft import Draft
 from earmark.search.evidence.ctc import CtcEvidence
 
-# On dev-other with 1,000 distractors, these keep just under ten phrases an utterance.
-MIN_GAIN, BREADTH = -7.3, 2.25
+# On dev-other with 1,000 distractors, these keep about ten phrases an utterance.
+MIN_GAIN, BREADTH = -5.5, 2.25
 MAX_KEPT = 30  # of one stretch of audio, which Whisper's prompt can hold
 
 
@@ -19,11 +20,11 @@ def shortlist(draft: Draft, biaser: Biaser) -> list[int]:
         raise EarmarkError("a shortlist needs a model with a CTC head, or Qwen3-Omni")
     greedy = heads[0].greedy_draft(draft.vocabulary, draft.row)
     at_default_strength = Biaser(biaser.phrases, biaser.vocabulary, Options(language=biaser.options.language))
-    candidates = correct([greedy], [at_default_strength], BREADTH)[0].candidates
+    candidates = examine([greedy], [at_default_strength], BREADTH)[0]
     if not len(candidates):
         return []
     index, best = candidates.index, dict[int, float]()
-    gains = judge.gains(candidates.features, heads[0].weights, strength=1.0)
+    gains = np.where(candidates.is_unchanged, np.maximum(candidates.gain, 0), candidates.gain)  # by the screen
     for form, gain in zip(candidates.form[gains > MIN_GAIN].tolist(), gains[gains > MIN_GAIN].tolist(), strict=True):
         for owner in index.owners[index.twins.get(form, [form])].tolist():
             best[owner] = max(gain, best.get(owner, gain))

@@ -1,12 +1,15 @@
 """The edits that might be made to a draft, as a table that each step of the pipeline fills in further."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from earmark.phrases.endings import ENDINGS, NO_ENDING, inflect
 from earmark.search.correction.draft import Draft
-from earmark.search.lexicon.index import Index
+from earmark.search.lexicon.index import Index, Wording
 
 EXTRA_WORDS = 2  # a phrase may have been heard as this many more words than it has
 
@@ -20,35 +23,52 @@ class Verdict(IntEnum):
     NOT_EDITABLE = 3  # see `Draft.is_editable`
     SOUNDS_UNLIKE = 4
     SAME_WORD = 5  # it would turn "it" into "i t", and so into "IT"
-    PRUNED = 6  # too unlikely to be worth a question to the decoder
+    PRUNED = 6  # by the screen
     UNSPELLABLE = 7
-    OUTWEIGHED = 8  # its cost is more than its reward
+    OUTWEIGHED = 8  # it is expected to cost more than it gains
     PROTECTED = 9  # by a rule of `guards`
     OVERLAPPED = 10  # by a better candidate
 
 
+class Changes(NamedTuple):
+    """What each candidate would change: words `first:stop` of the draft become `keys`."""
+
+    first: np.ndarray
+    stop: np.ndarray
+    keys: list[str]
+
+
 @dataclass
 class Candidates:
-    """Row `i` would replace the draft's words `first[i]:stop[i]` with form `form[i]` of the index."""
+    """Row `i` would replace the draft's words `first[i]:stop[i]` with the index's `form[i]` and `ending[i]`."""
 
     draft: Draft
     index: Index
     first: np.ndarray
     stop: np.ndarray
     form: np.ndarray
+    ending: np.ndarray
+    gain: np.ndarray  # in nats; an edit needs more than 0
+    chance: np.ndarray  # that it is right
+    verdict: np.ndarray
     features: dict[str, np.ndarray] = field(default_factory=dict)
     tokens: dict[int, list[int]] = field(default_factory=dict)  # of the rows that a decoder was asked about
-    gain: np.ndarray = field(init=False)  # in nats; an edit needs more than 0
-    verdict: np.ndarray = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.gain, self.verdict = np.full(len(self), -np.inf), np.full(len(self), Verdict.OPEN.value)
+    boldness: float = 0.0  # nats that are added to every gain
 
     @classmethod
     def from_rows(cls, draft: Draft, index: Index, rows: np.ndarray) -> "Candidates":
-        """From rows that begin with (first, stop, form)."""
-        first, stop, form = np.ascontiguousarray(rows[:, :3].T, np.int64)
-        return cls(draft, index, first, stop, form)
+        """From rows that begin with (first, stop, form). Where the draft has an ending, each is also tried with it."""
+        first, stop, form = rows[:, :3].T.astype(np.int64)
+        heard = draft.endings[stop - 1] * (index.language == "en")
+        inflected = [
+            row
+            for row in np.flatnonzero(heard).tolist()
+            if _takes_ending(index, form[row], heard[row], draft.keys[stop[row] - 1])
+        ]
+        first, stop, form = (np.concatenate([column, column[inflected]]) for column in (first, stop, form))
+        ending, count = np.concatenate([np.full(len(rows), NO_ENDING), heard[inflected]]), len(form)
+        unjudged = np.full(count, -np.inf), np.zeros(count), np.full(count, Verdict.OPEN.value)
+        return cls(draft, index, first, stop, form, ending, *unjudged)
 
     @classmethod
     def none(cls, draft: Draft, index: Index) -> "Candidates":
@@ -82,9 +102,57 @@ class Candidates:
         """Give a verdict to those of some rows, by a mask, that have none yet."""
         self.verdict[rows & self.is_open] = verdict.value
 
+    def wording(self, row: int) -> Wording:
+        return self.index.wording(int(self.form[row]), int(self.ending[row]))
+
+    @cached_property
     def keys(self) -> list[str]:
         """What each would write, folded."""
-        return [self.index.keys[form] for form in self.form.tolist()]
+        keys = [self.index.keys[form] for form in self.form.tolist()]
+        for row in np.flatnonzero(self.ending).tolist():
+            keys[row] = self.wording(row).key
+        return keys
+
+    @cached_property
+    def changes(self) -> Changes:
+        """Leaves out the words that are already right at a candidate's ends, which are its anchors.
+
+        "Anna Karenina" is no better a fit for "Anna Petrovna" than "Karenina" is for "Petrovna".
+        """
+        draft, changes = self.draft, Changes(self.first.copy(), self.stop.copy(), list(self.keys))
+        for i, key in enumerate(self.keys):
+            if " " not in key:
+                continue
+            words, first, stop = key.split(), int(self.first[i]), int(self.stop[i])
+            if draft.key(first, stop) == key:
+                continue
+            while min(len(words), stop - first) > 1 and words[0] == draft.keys[first] and draft.is_whole[first + 1]:
+                words, first = words[1:], first + 1
+            while min(len(words), stop - first) > 1 and words[-1] == draft.keys[stop - 1]:
+                words, stop = words[:-1], stop - 1
+            changes.first[i], changes.stop[i], changes.keys[i] = first, stop, " ".join(words)
+        return changes
+
+    def without_evidence(self) -> "Candidates":
+        """Only the open ones, and none of the model's outputs: what is kept until a long recording ends."""
+        rows = np.flatnonzero(self.is_open)
+        columns = ("first", "stop", "form", "ending", "gain", "chance", "verdict")
+        return replace(
+            self,
+            draft=replace(self.draft, evidence=()),
+            features={name: values[rows] for name, values in self.features.items()},
+            tokens={new: self.tokens[old] for new, old in enumerate(rows.tolist()) if old in self.tokens},
+            **{name: getattr(self, name)[rows] for name in columns},
+        )
+
+
+def _takes_ending(index: Index, form: int, ending: int, drafted: str) -> bool:
+    """Not if the phrase ends that way already, or is listed with that ending too."""
+    key = index.keys[form]
+    inflected = inflect(key, ending)
+    if key.endswith(ENDINGS[ending]) and not drafted.endswith(inflected[-3:]):
+        return False
+    return key.isascii() and (index.text(form)[-2:] + key[-2:]).isalpha() and not index.has(inflected)
 
 
 def longest_run(index: Index) -> int:

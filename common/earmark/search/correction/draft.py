@@ -6,8 +6,10 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import regex
 from rapidfuzz.distance import LCSseq
 
+from earmark.phrases.endings import ending_of
 from earmark.phrases.folding import POSSESSIVE, Word, find_words, join_keys, split_possessives
 from earmark.phrases.rarity import frequencies, surprisal
 from earmark.phrases.sounds import pronounce
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_RARITY = 19.0  # nats. Past the end of the frequency table, a longer word is no more likely to be a mistake.
 UNPLACED = -1
+_SENTENCE_START = regex.compile(rf"(?r)(?:^|[.!?…])[\s\"'“”‘’«»()¿¡]*(?:(?:{SPECIAL.pattern})\s*)*")  # matched backward
 
 
 @dataclass(eq=False)
@@ -73,6 +76,21 @@ class Draft:
     def is_whole(self) -> np.ndarray:
         """Whether each word is one by itself, and not the "'s" of the one before."""
         return np.array([key != POSSESSIVE for key in self.keys], bool)
+
+    @cached_property
+    def endings(self) -> np.ndarray:
+        return np.array([*map(ending_of, self.keys)], np.int64)
+
+    @cached_property
+    def capitals(self) -> list[int]:
+        """For each word, 1 if it has a capital that no sentence start explains, -1 if it has none, and else 0.
+
+        All are 0 for a model that writes in one case.
+        """
+        text = self.reading.text
+        if text in (text.lower(), text.upper()):
+            return [0] * len(self)
+        return [_capital(text, word) for word in self.reading.words]
 
     @cached_property
     def total_words(self) -> np.ndarray:
@@ -131,6 +149,18 @@ class Draft:
 def words_of(text: str) -> list[Word]:
     """As a draft counts them: a special token is no word, and "'s" is one."""
     return split_possessives(find_words(SPECIAL.sub(lambda token: " " * len(token.group()), text)))
+
+
+def starts_sentence(text: str, position: int) -> bool:
+    return bool(_SENTENCE_START.match(text, endpos=position))
+
+
+def _capital(text: str, word: Word) -> int:
+    written = text[word.start : word.stop]
+    if written.islower():
+        return -1
+    is_explained = word.key.partition("'")[0] == "i" or (written.istitle() and starts_sentence(text, word.start))
+    return int(written != written.lower() and not is_explained)
 
 
 def place_words(keys: Sequence[str], among: Sequence[str]) -> np.ndarray:

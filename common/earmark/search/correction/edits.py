@@ -1,6 +1,5 @@
 """A candidate with its verdict, and what a set of edits does to a draft's tokens."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -17,34 +16,33 @@ class Edit:
     """A phrase in the place of a run of a draft's words."""
 
     phrase: str  # as listed
+    text: str  # with the ending that was spoken
     words: range
     replaced: str
-    gain: float  # in nats: about the log-odds that it is right
+    gain: float  # in nats; it needs more than 0
+    confidence: float  # the chance that it is right
     verdict: Verdict
     old_tokens: range  # of the draft
     new_tokens: list[int]
 
     @classmethod
     def of(cls, candidates: Candidates, row: int) -> "Edit":
-        draft, index = candidates.draft, candidates.index
-        first, stop, form = int(candidates.first[row]), int(candidates.stop[row]), int(candidates.form[row])
+        draft, wording = candidates.draft, candidates.wording(row)
+        first, stop = int(candidates.first[row]), int(candidates.stop[row])
         old_tokens = draft.token_range(first, stop)
-        spellings = (draft.in_place_of(first, stop, text) for text in (index.forms[form], index.keys[form]))
+        spellings = (draft.in_place_of(first, stop, text) for text in (wording.spoken, wording.key))
         spelled = filter(None, map(draft.vocabulary.spell, spellings))
         return cls(
-            phrase=index.text(form),
+            phrase=wording.phrase,
+            text=wording.text,
             words=range(first, stop),
             replaced=draft.written(first, stop),
             gain=float(candidates.gain[row]),
+            confidence=min(round(float(candidates.chance[row]), 4), MAX_CONFIDENCE),
             verdict=Verdict(candidates.verdict[row]),
             old_tokens=old_tokens,
             new_tokens=candidates.tokens.get(row) or next(spelled, draft.tokens[old_tokens.start : old_tokens.stop]),
         )
-
-    @property
-    def confidence(self) -> float:
-        chance = (1 + math.tanh(self.gain / 2)) / 2  # the logistic function, in a form that cannot overflow
-        return min(round(chance, 4), MAX_CONFIDENCE)
 
     def shifted(self, words: int, tokens: int = 0) -> "Edit":
         """The same in a draft that has that many more words and tokens before it."""

@@ -9,6 +9,7 @@ import numpy as np
 from earmark.search.correction.candidates import Candidates, Verdict
 from earmark.search.correction.draft import UNPLACED, Draft, place_words, words_of
 from earmark.search.correction.edits import Edit, edit_tokens
+from earmark.search.correction.recording import NOTHING, Heard
 from earmark.search.correction.writing import move_edits, write
 from earmark.transcript import Transcript
 
@@ -17,6 +18,7 @@ from earmark.transcript import Transcript
 class Correction:
     candidates: Candidates  # all that were proposed, each with its features, gain and verdict
     edits: list[Edit] = field(default_factory=list)  # those that were made, in order
+    heard: Heard = NOTHING  # what it tells the later part of a stream
 
     @property
     def draft(self) -> Draft:

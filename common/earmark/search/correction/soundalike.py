@@ -5,7 +5,7 @@ import numpy as np
 from earmark.phrases.sounds import GAP_COSTS, SWAP_COSTS, pronounce
 from earmark.search.correction.candidates import Candidates, longest_run
 from earmark.search.correction.draft import Draft
-from earmark.search.correction.weights import PROPOSER
+from earmark.search.correction.selection import roughly_best
 from earmark.search.kernels import inner, kernel
 from earmark.search.lexicon.index import Index
 from earmark.search.lexicon.trie import NONE, ROOT, Trie, advance, pack
@@ -29,24 +29,14 @@ def sound_alike(one: str, other: str) -> bool:
     return bool(is_near(distance, np.diff(edges).min())[0])
 
 
-def propose_soundalikes(draft: Draft, index: Index, count: int) -> Candidates:
-    """About the `count` best, by what the walk itself tells of them, and all that sound the same."""
+def propose_soundalikes(draft: Draft, index: Index, breadth: float) -> Candidates:
+    """The best by what the walk itself tells of them, and all that sound the same."""
     scale = max(1 - NARROWING * index.crowding, NARROWING)
     limits = (SLACK * scale, SLACK_PER_SOUND * scale, MAX_DISTANCE * scale)
     found = find_soundalikes(index.sound_trie, *draft.sounds, longest_run(index), *limits, SWAP_COSTS, GAP_COSTS)
-    if len(found) > count:
-        (first, stop, form), (distance, sounds) = found[:, :3].T.astype(np.int64), found[:, 3:].T
-        total_rarity = draft.total_rarity(index.language)
-        rough_gain = (
-            PROPOSER.share * index.shares[form]
-            + PROPOSER.replaced_rarity * (total_rarity[stop] - total_rarity[first])
-            + PROPOSER.length * np.log(sounds)
-            - PROPOSER.distance * distance
-        )
-        if index.max_words == 1:
-            rough_gain += PROPOSER.extra_words * (stop - first)
-        found = found[(rough_gain >= np.partition(rough_gain, -count)[-count]) | (distance == 0)]
-    return Candidates.from_rows(draft, index, found)
+    distance, sounds = found[:, 3:].T
+    is_kept = roughly_best(draft, index, found, "decoder", breadth, distance=distance, length=np.log(sounds))
+    return Candidates.from_rows(draft, index, found[is_kept | (distance == 0)])
 
 
 @inner

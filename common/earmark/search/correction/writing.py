@@ -8,17 +8,14 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import regex
 
 from earmark.phrases.folding import Word
-from earmark.search.correction.draft import UNPLACED
+from earmark.search.correction.draft import UNPLACED, starts_sentence
 from earmark.search.correction.edits import MAX_CONFIDENCE, Edit
 from earmark.search.correction.guards import settled_by_user, span_with_marks
 from earmark.search.correction.respell import find_phrases
 from earmark.search.lexicon.index import Index
 from earmark.transcript import Match, TimedWord, Transcript
-
-_SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?…])[\s\"'“”‘’«»()¿¡]*(?:<[^<>\s]+>\s*)*")  # matched backward
 
 
 def write(
@@ -27,9 +24,9 @@ def write(
     """The edits count in `words`, which are those of `draft`. `times` are their (words, 2) seconds."""
     text, matches, position = "", [], 0
     replaced_spans = []
-    for run, phrase, confidence in _phrases_to_write(draft, words, edits, index):
-        start, end = span_with_marks(draft, words[run[0]].start, words[run[-1]].stop, phrase, position)
-        text, written = text + draft[position:start], _as_written(phrase, draft, start)
+    for run, phrase, spelling, confidence in _phrases_to_write(draft, words, edits, index):
+        start, end = span_with_marks(draft, words[run[0]].start, words[run[-1]].stop, spelling, position)
+        text, written = text + draft[position:start], _as_written(spelling, draft, start)
         span = (len(text), len(text) + len(written))
         matches.append(Match(phrase, *_seconds(times, run), confidence, draft[start:end], written, span))
         replaced_spans.append((start, end))
@@ -51,22 +48,22 @@ def move_edits(edits: Sequence[Edit], places: np.ndarray) -> list[Edit]:
 
 def _phrases_to_write(
     draft: str, words: Sequence[Word], edits: Sequence[Edit], index: Index
-) -> list[tuple[range, str, float]]:
-    """The words, phrase and confidence of each match, in order."""
+) -> list[tuple[range, str, str, float]]:
+    """The words, phrase, spelling with its ending, and confidence of each match, in order."""
     replaced, taken = settled_by_user(draft, words, index)
-    found = [(run, phrase, MAX_CONFIDENCE) for run, phrase in replaced]
-    found += [(edit.words, edit.phrase, edit.confidence) for edit in edits if taken.isdisjoint(edit.words)]
+    found = [(run, phrase, phrase, MAX_CONFIDENCE) for run, phrase in replaced]
+    found += [(edit.words, edit.phrase, edit.text, edit.confidence) for edit in edits if taken.isdisjoint(edit.words)]
     taken.update(word for run, *_ in found for word in run)
-    for run, form in find_phrases(draft, words, index, taken) if index.texts else ():
-        is_own_spelling = index.keys[form] == index.keys[index.owners[form]]  # and not "c sharp" for "C#"
-        found.append((run, index.text(form), 1.0 if is_own_spelling else MAX_CONFIDENCE))
+    for run, wording in find_phrases(draft, words, index, taken) if index.texts else ():
+        is_own_spelling = wording.key == wording.own_key  # and not "c sharp" for "C#"
+        found.append((run, wording.phrase, wording.text, 1.0 if is_own_spelling else MAX_CONFIDENCE))
     return sorted(found, key=lambda match: match[0].start)
 
 
 def _as_written(phrase: str, draft: str, start: int) -> str:
     """A phrase in small letters keeps the capital with which the draft opened a sentence there. "iPhone" takes none."""
     first_word = phrase.split()[0]
-    if first_word.islower() and draft[start].isupper() and _SENTENCE_START.match(draft, endpos=start):
+    if first_word.islower() and draft[start].isupper() and starts_sentence(draft, start):
         return phrase[0].upper() + phrase[1:]
     return phrase
 

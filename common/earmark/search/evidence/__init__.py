@@ -5,7 +5,6 @@ from typing import Protocol
 
 from earmark.search.correction.candidates import Candidates
 from earmark.search.correction.draft import Draft
-from earmark.search.correction.weights import Weights
 from earmark.search.lexicon.index import Index
 from earmark.search.lexicon.vocabulary import Vocabulary
 
@@ -13,7 +12,6 @@ from earmark.search.lexicon.vocabulary import Vocabulary
 class Evidence(Protocol):
     """One part of a model, with its outputs for a batch. A draft's `row` says which utterance it is of."""
 
-    weights: Weights  # the judge's, for this kind
     is_costly: bool  # whether asking runs the model again, so that only the likeliest candidates are asked about
 
     def covers(self, draft: Draft) -> bool:
@@ -22,11 +20,11 @@ class Evidence(Protocol):
     def hears_speech(self, row: int, vocabulary: Vocabulary) -> bool:
         """Decoders write words even on silence, and those must not be made into phrases."""
 
-    def propose(self, draft: Draft, index: Index, strength: float, breadth: float) -> Candidates:
+    def propose(self, draft: Draft, index: Index, boldness: float, breadth: float) -> Candidates:
         """Where a phrase might be. A `breadth` above 1 looks further than pays when transcribing."""
 
-    def measure(self, batch: Sequence[Candidates]) -> None:
-        """Add the costs of the open candidates to their features, for all the drafts at once."""
+    def measure(self, batch: Sequence[Candidates], breadth: float) -> None:
+        """Prune the unlikely candidates, and add what the others cost to their features, for all drafts at once."""
 
 
 def is_speech(evidence: Sequence[Evidence], row: int, vocabulary: Vocabulary) -> bool:

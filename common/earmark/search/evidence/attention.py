@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from earmark.search.correction.weights import VERIFIER
+from earmark.search.correction.candidates import Candidates
+from earmark.search.correction.draft import Draft, running_total
 from earmark.search.evidence.decoder import DecoderEvidence, Question, Tokenize
 from earmark.search.lexicon.vocabulary import Vocabulary
 
@@ -32,8 +33,6 @@ Forward = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
 class AttentionEvidence(DecoderEvidence):
     """`is_silent` is for a model that can tell whether a row has no speech."""
 
-    weights = VERIFIER
-
     def __init__(
         self,
         teacher_force: TeacherForce,
@@ -46,6 +45,30 @@ class AttentionEvidence(DecoderEvidence):
 
     def hears_speech(self, row: int, vocabulary: Vocabulary) -> bool:
         return not (self.is_silent and self.is_silent(row))
+
+    def sources(self, candidates: Candidates) -> np.ndarray:
+        """The first place with the same words. A decoder copies its own spelling, and is sure of the copy."""
+        earliest, sources = dict[tuple[str, int, int], int](), np.arange(len(candidates))
+        first, stop, form, ending = (
+            each.tolist() for each in (candidates.first, candidates.stop, candidates.form, candidates.ending)
+        )
+        for row in np.argsort(first, kind="stable").tolist():
+            sources[row] = earliest.setdefault(
+                (candidates.draft.key(first[row], stop[row]), form[row], ending[row]), row
+            )
+        return sources
+
+    @torch.no_grad()
+    def doubts(self, drafts: Sequence[Draft]) -> list[np.ndarray]:
+        """One pass over a draft tells them all."""
+        scores = self.teacher_force([Continuation(each.row, tuple(each.prompt), tuple(each.tokens)) for each in drafts])
+        doubts = []
+        for draft, log_probs in zip(drafts, scores, strict=True):
+            totals = running_total(log_probs.tolist())  # they end early at the model's last position
+            doubts.append(
+                totals.take(draft.reading.firsts, mode="clip") - totals.take(draft.reading.stops, mode="clip")
+            )
+        return doubts
 
     @torch.no_grad()
     def log_likelihoods(self, questions: Sequence[Question]) -> np.ndarray:

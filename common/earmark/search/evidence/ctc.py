@@ -6,20 +6,24 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from earmark.phrases.endings import PLURAL
+from earmark.search.correction import judge
 from earmark.search.correction.candidates import Candidates, longest_run
 from earmark.search.correction.draft import Draft, running_total
-from earmark.search.correction.features import set_losses
-from earmark.search.correction.weights import SPOTTER
+from earmark.search.correction.features import add_doubts, root
+from earmark.search.correction.selection import prune, roughly_best
 from earmark.search.evidence.alignment import path_tokens
 from earmark.search.evidence.lattice import find_spellings, spelling_costs
 from earmark.search.evidence.posteriors import Posteriors
+from earmark.search.evidence.rivals import add_rivals
 from earmark.search.lexicon.index import Index
 from earmark.search.lexicon.trie import pack
 from earmark.search.lexicon.vocabulary import Vocabulary
 
-# The limits of the walk, which lose about 1 in 100 of the edits that no limits would make on dev-other.
+# The limits of the walk, chosen on dev-other.
 MIN_LOSS, MAX_LOSS, LOSS_PER_CROWDING = 0.5, 32.0, 2.3  # nats
 TYPICAL_RARITY, DISTANCE_PER_ROOT = 16.0, 0.5  # of a phrase that wins, and its distance for each root of its loss
+MIN_TYPICAL_PROSPECT = -1.0  # by the screen, for such a phrase in clear speech
 LOSS_PER_BREADTH = 8.0  # nats past MAX_LOSS, for each unit of breadth past 1
 OWN_LOSS = 8.0  # the most that a word of the draft is taken to lose itself
 ANY_LOSS = 80.0  # about the most that single precision can hold
@@ -31,7 +35,7 @@ class CtcEvidence:
     If the model's decoder `may_translate`, the head answers only for a draft that it would have written itself.
     """
 
-    weights, is_costly = SPOTTER, False
+    is_costly = False
 
     def __init__(self, log_probs: Callable[[], Sequence[np.ndarray]], blank: int, may_translate: bool = False) -> None:
         self._compute, self.blank, self.may_translate = log_probs, blank, may_translate
@@ -58,39 +62,44 @@ class CtcEvidence:
     def hears_speech(self, row: int, vocabulary: Vocabulary) -> bool:
         return not all(vocabulary.special[token] for token in path_tokens(self.log_probs[row].argmax(1), self.blank))
 
-    def propose(self, draft: Draft, index: Index, strength: float, breadth: float) -> Candidates:
+    def propose(self, draft: Draft, index: Index, boldness: float, breadth: float) -> Candidates:
         posteriors, max_loss = self.posteriors(draft), MAX_LOSS - LOSS_PER_CROWDING * index.crowding
         if breadth > 1:
             thresholds = np.full(len(draft), max_loss + LOSS_PER_BREADTH * (breadth - 1))
         else:
-            thresholds = np.clip(_pruning_thresholds(draft, posteriors, index, strength), MIN_LOSS, max_loss)
-        found = find_spellings(index.trie, posteriors.frames, *posteriors.windows, longest_run(index), thresholds)
-        return Candidates.from_rows(draft, index, found)
+            thresholds = np.clip(_pruning_thresholds(draft, posteriors, index, boldness), MIN_LOSS, max_loss)
+        plurals = draft.endings == PLURAL
+        found = find_spellings(
+            index.trie, posteriors.frames, *posteriors.windows, longest_run(index), thresholds, plurals
+        )
+        (first, stop), cost, doubts = found[:, :2].T.astype(np.int64), found[:, 3], running_total(posteriors.doubts)
+        doubt = np.sqrt(doubts[stop] - doubts[first])
+        is_kept = roughly_best(draft, index, found, "ctc", breadth, root_loss=root(cost), doubt=doubt)
+        return Candidates.from_rows(draft, index, found[is_kept | (cost < MIN_LOSS)])
 
-    def measure(self, batch: Sequence[Candidates]) -> None:
+    def measure(self, batch: Sequence[Candidates], breadth: float) -> None:
         """Closed candidates are measured too, as it costs little."""
         for candidates in batch:
             posteriors, first, stop = self.posteriors(candidates.draft), candidates.first, candidates.stop
             word_starts, word_stops = posteriors.windows
             starts, stops = word_starts[first], word_stops[stop - 1]
             own = running_total(_costs(posteriors, candidates.draft.keys, word_starts, word_stops, OWN_LOSS))
-            costs = _costs(posteriors, candidates.keys(), starts, stops, ANY_LOSS)
-            set_losses(candidates, costs - (own[stop] - own[first]))
+            costs = _costs(posteriors, candidates.keys, starts, stops, ANY_LOSS)
 
-            total_doubt = running_total(-posteriors.best)
-            doubt = np.maximum(total_doubt[stops] - total_doubt[starts], 0)
-            candidates.features.update(
-                joined=np.sqrt(posteriors.join_loss(first, stop, candidates.features["extra_words"])),
-                doubt=np.where(candidates.is_unchanged, 0, np.sqrt(doubt)),
-            )
+            losses = costs - (own[stop] - own[first])
+            joining = posteriors.join_loss(first, stop, candidates.features["extra_words"])
+            candidates.features.update(root_loss=root(losses), joined=np.sqrt(joining))
+            add_doubts(candidates, posteriors.doubts)
+            prune(candidates, "ctc", breadth)
+            add_rivals(candidates, posteriors, losses, own)
 
 
 def _costs(posteriors: Posteriors, keys: list[str], starts: np.ndarray, stops: np.ndarray, most: float) -> np.ndarray:
     return spelling_costs(posteriors.frames, *pack([key.encode(errors="replace") for key in keys]), starts, stops, most)
 
 
-def _pruning_thresholds(draft: Draft, posteriors: Posteriors, index: Index, strength: float) -> np.ndarray:
-    """The pruning threshold of each start word, in nats: the loss at which even a well-placed phrase gains nothing."""
+def _pruning_thresholds(draft: Draft, posteriors: Posteriors, index: Index, boldness: float) -> np.ndarray:
+    """The pruning threshold of each start word, in nats: the loss that even a well-placed phrase cannot bear."""
     first = np.arange(len(draft))
     stop = np.minimum(first + np.arange(1, longest_run(index) + 1)[:, None], len(draft))  # (run lengths, words)
     total_rarity, words = draft.total_rarity(index.language), stop - first
@@ -98,16 +107,18 @@ def _pruning_thresholds(draft: Draft, posteriors: Posteriors, index: Index, stre
     characters = draft.total_characters[stop] - draft.total_characters[first]
     written_words = np.minimum(words, index.max_words)
     anchor_rarity = rarity * (written_words - 1) / words  # if all its words but one are already there
-    reward = (
-        SPOTTER.constant
-        + SPOTTER.share * index.best_share
-        + SPOTTER.support
-        + SPOTTER.rarity * TYPICAL_RARITY
-        + SPOTTER.replaced_rarity * (rarity - anchor_rarity)
-        + SPOTTER.anchors * np.sqrt(anchor_rarity)
-        + (SPOTTER.length + SPOTTER.replaced_length) * np.log(characters + 1)
+    screen = judge.fitted().screens["ctc"]
+    prospects = (
+        screen["constant"]
+        + screen["share"] * index.even_share
+        + index.best_favor
+        + screen["rarity"] * TYPICAL_RARITY
+        + screen["replaced_rarity"] * (rarity - anchor_rarity)
+        + screen["anchors"] * np.sqrt(anchor_rarity)
+        + (screen["length"] + screen["replaced_length"]) * np.log(characters + 1)
+        + screen["extra_words"] * (words - written_words)
+        + screen["joined"] * np.sqrt(posteriors.join_loss(first, stop, words - written_words))
     )
-    joining = SPOTTER.joined * np.sqrt(posteriors.join_loss(first, stop, words - written_words))
-    to_spend = np.maximum((strength * reward - joining).max(0), 0)
-    root_loss = to_spend / (SPOTTER.root_loss + DISTANCE_PER_ROOT * SPOTTER.distance)
+    to_spend = np.maximum(prospects.max(0) + boldness - MIN_TYPICAL_PROSPECT, 0)
+    root_loss = to_spend / -(screen["root_loss"] + DISTANCE_PER_ROOT * screen["distance"])
     return (root_loss + 1) ** 2 - 1

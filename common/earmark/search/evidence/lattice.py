@@ -12,6 +12,8 @@ import numpy as np
 from earmark.search.kernels import inner, kernel
 from earmark.search.lexicon.trie import NONE, ROOT, SPACE, Trie, advance, step
 
+_S = ord("s")
+
 
 class Frames(NamedTuple):
     odds: np.ndarray  # (spellings, frames), summed over the tokens that have the same letters
@@ -103,6 +105,12 @@ def _write(frames: Frames, columns: _Columns, n: int, letter: int, start: int, w
     return alive or low < high
 
 
+@inner
+def _odds(columns: _Columns, n: int, frame: int) -> float:
+    """Of having written `n` letters by a frame of the window."""
+    return np.float64(columns.written[n, frame]) if columns.band[n, 0] <= frame < columns.band[n, 1] else 0.0
+
+
 @kernel
 def spelling_costs(
     frames: Frames, text: np.ndarray, edges: np.ndarray, starts: np.ndarray, stops: np.ndarray, max_cost: float
@@ -117,16 +125,26 @@ def spelling_costs(
             if letter != SPACE:
                 n += 1
                 _write(frames, columns, n, letter, starts[i], width, floor)
-        if columns.band[n, 0] <= width < columns.band[n, 1]:
-            costs[i] = -np.log(columns.written[n, width])
+        odds = _odds(columns, n, width)
+        if odds > 0:
+            costs[i] = -np.log(odds)
     return costs
 
 
 @kernel
 def find_spellings(
-    trie: Trie, frames: Frames, starts: np.ndarray, stops: np.ndarray, max_words: int, max_costs: np.ndarray
+    trie: Trie,
+    frames: Frames,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    max_words: int,
+    max_costs: np.ndarray,
+    plurals: np.ndarray,
 ) -> np.ndarray:
-    """Rows of (first word, stop word, key, cost), for each key spelled for at most `max_costs[first word]`."""
+    """Rows of (first word, stop word, key, cost), for each key spelled for at most `max_costs[first word]`.
+
+    Where its last word is one of the `plurals`, a key may be spelled with an "s" after it.
+    """
     found = [0.0 for _ in range(0)]
     words = len(starts)
     lasts = np.minimum(np.arange(words) + max_words, words)
@@ -146,8 +164,11 @@ def find_spellings(
             if alive and trie.key[node] != NONE and n:
                 for stop in range(first + 1, lasts[first] + 1):
                     end = stops[stop - 1] - start
-                    if columns.band[n, 0] <= end < columns.band[n, 1] and columns.written[n, end] >= floor:
-                        cost = -np.log(np.float64(columns.written[n, end]))
-                        found.extend((float(first), float(stop), float(trie.key[node]), cost))
+                    odds = _odds(columns, n, end)
+                    if plurals[stop - 1]:
+                        _write(frames, columns, n + 1, _S, start, width, floor)
+                        odds = max(odds, _odds(columns, n + 1, end))
+                    if odds >= floor:
+                        found.extend((float(first), float(stop), float(trie.key[node]), -np.log(odds)))
             depth = advance(trie, path, depth, alive)
     return np.array(found).reshape(-1, 4)

@@ -45,6 +45,12 @@ class Posteriors:
         return np.minimum(before, starts), np.maximum(after, stops)
 
     @cached_property
+    def doubts(self) -> np.ndarray:
+        """What the best path itself costs in each word's frames. Where that is high, much else fits too."""
+        totals, (starts, stops) = running_total(-self.best), self.windows
+        return np.maximum(totals[stops] - totals[starts], 0)
+
+    @cached_property
     def total_join_loss(self) -> np.ndarray:
         """The running total, over words, of what it would cost to drop the boundary before each."""
         joined = self.vocabulary.joined(self.blank)[self.path]

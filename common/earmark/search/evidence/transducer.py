@@ -8,7 +8,6 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from earmark.search.correction.draft import Draft
-from earmark.search.correction.weights import TRANSDUCER
 from earmark.search.evidence.decoder import DecoderEvidence, Question, Tokenize
 from earmark.search.kernels import kernel
 
@@ -43,7 +42,7 @@ class _Lattice(NamedTuple):
 class TransducerEvidence(DecoderEvidence):
     """`encoded` has each utterance's (frames, hidden), ready for the joint. `frames_of` times a draft's tokens."""
 
-    weights = TRANSDUCER
+    kinds = ("decoder", "transducer")
 
     def __init__(
         self,

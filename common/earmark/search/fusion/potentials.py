@@ -11,6 +11,7 @@ import numpy as np
 
 from earmark.phrases.rarity import UNSEEN, UNSEEN_PER_CHARACTER, frequencies
 from earmark.search.fusion.automaton import Arcs, Links, link
+from earmark.search.fusion.payable import Payable, parts_of, payable
 from earmark.search.kernels import kernel
 from earmark.search.lexicon.index import Index
 from earmark.search.lexicon.trie import NONE, ROOT, SPACE, Trie, build_trie_from_lines, step
@@ -29,24 +30,23 @@ class Potentials(NamedTuple):
     advance: np.ndarray  # on the phrases that go on from here
 
 
-def by_rarity(index: Index, links: Links) -> Potentials:
-    own, below = _masses(index.trie, np.exp(index.shares))
-    general = _general_log_masses(index.trie, *_general_text(index.language))
+def by_rarity(index: Index, parts: Payable, links: Links) -> Potentials:
+    own, below = _masses(parts.trie, np.exp(parts.shares))
+    general = _general_log_masses(parts.trie, *_general_text(index.language))
     offset = OFFSET - CROWDING * index.crowding
     with np.errstate(divide="ignore"):
         log_ratios = np.log(own) - general, np.log(below) - general
-    reward, advance = (np.clip(SCALE * log_ratio + offset, 0, MAX_REWARD) for log_ratio in log_ratios)
+    limits = _limits(parts.trie, np.minimum(parts.limits, MAX_REWARD))
+    reward, advance = (np.clip(SCALE * ratio + offset, 0, most) for ratio, most in zip(log_ratios, limits, strict=True))
     return _over_states(reward, advance, links)
 
 
 def phrase_rewards(index: Index) -> np.ndarray:
     """What each phrase earns as it is written."""
-    reward, ends = by_rarity(index, link(index.trie)).reward, np.flatnonzero(index.trie.key != NONE)
-    of_form = np.zeros(len(index.forms))
-    of_form[index.trie.key[ends]] = reward[ends]
-    for best, twins in index.twins.items():
-        of_form[twins] = of_form[best]
-    return of_form[: len(index.texts)]
+    parts = payable(index)
+    reward, ends = by_rarity(index, parts, link(parts.trie)).reward, np.flatnonzero(parts.trie.key != NONE)
+    of_key = {parts.keys[key]: float(own) for key, own in zip(parts.trie.key[ends], reward[ends], strict=True)}
+    return np.array([sum(of_key[key] for key, _ in parts_of(index, form)) for form in range(len(index.texts))], float)
 
 
 def flat(index: Index, links: Links, arcs: Arcs) -> Potentials:
@@ -79,6 +79,19 @@ def _masses(trie: Trie, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         child = trie.child[node]
         while child != NONE:
             below[node] += own[child] + below[child]
+            child = trie.sibling[child]
+    return own, below
+
+
+@kernel
+def _limits(trie: Trie, of_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The limit of the key that ends at each node, and the highest of those below it."""
+    own, below = np.zeros(len(trie.label), np.float32), np.zeros(len(trie.label), np.float32)
+    for node in range(len(trie.label) - 1, -1, -1):
+        own[node] = 0 if trie.key[node] == NONE else of_keys[trie.key[node]]
+        child = trie.child[node]
+        while child != NONE:
+            below[node] = max(below[node], own[child], below[child])
             child = trie.sibling[child]
     return own, below
 

@@ -9,6 +9,7 @@ import torch
 from earmark.errors import EarmarkError
 from earmark.search.fusion import potentials
 from earmark.search.fusion.automaton import find_arcs, link
+from earmark.search.fusion.payable import payable
 from earmark.search.fusion.state import MAX_PHRASE, NO_PHRASE
 from earmark.search.lexicon.index import Index
 from earmark.search.lexicon.trie import ROOT
@@ -60,11 +61,11 @@ def concatenate(parts: Sequence[Tables]) -> tuple[Tables, list[int]]:
 
 
 def _compile(index: Index, vocabulary: Vocabulary, reward_kind: str) -> Compiled:
-    trie, folds = index.trie, vocabulary.folds
+    parts = None if reward_kind == "flat" else payable(index)
+    trie, folds = parts.trie if parts else index.trie, vocabulary.folds
     links, outside = link(trie), len(trie.label)
     arcs = find_arcs(trie, links, folds)
-    is_flat = reward_kind == "flat"
-    reward, advance = potentials.flat(index, links, arcs) if is_flat else potentials.by_rarity(index, links)
+    reward, advance = potentials.by_rarity(index, parts, links) if parts else potentials.flat(index, links, arcs)
 
     paid = np.flatnonzero(reward > 0)  # a phrase that earns nothing does not shrink the others' rewards
     if len(paid) > MAX_PHRASE:

@@ -3,23 +3,35 @@
 import math
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from earmark.errors import EarmarkError
 from earmark.phrases import PhraseList
+from earmark.phrases.endings import NO_ENDING, inflect
 from earmark.phrases.folding import fold_all
 from earmark.phrases.rarity import frequencies, language_code, surprisal
 from earmark.phrases.sounds import pronounce
 from earmark.phrases.spoken import derive_forms
 from earmark.search.lexicon.runs import WordRuns
-from earmark.search.lexicon.trie import NONE, Trie, build_trie, build_trie_from_lines
+from earmark.search.lexicon.trie import NONE, Trie, build_trie, build_trie_from_lines, find_key
 from earmark.search.lexicon.vocabulary import Vocabulary
 
 # Entries added to every list's count. The only phrase of a list is not a hundred times as likely to be spoken as one
 # of a hundred, and without this it would replace words that merely resemble it.
 SHORT_LIST = 20
+
+
+class Wording(NamedTuple):
+    """One form of a phrase, with the ending that it was spoken with."""
+
+    phrase: str  # as listed
+    text: str  # as it is written
+    own_key: str
+    spoken: str  # the form
+    key: str
+    is_given: bool  # whether the form is one of the user's own `sounds_like`
 
 
 class Index:
@@ -42,7 +54,9 @@ class Index:
         weights[list(phrases.details)] = [phrase.weight for phrase in phrases.details.values()]
         total = len(phrases) - len(phrases.details) + math.fsum(phrase.weight for phrase in phrases.details.values())
         self.shares = np.log(weights / (total + SHORT_LIST))[self.owners]  # about -ln N, for N entries of weight 1
-        self.best_share = float(self.shares.max(initial=-math.inf))
+        self.even_share = -math.log(len(phrases) + SHORT_LIST)  # if all had the same weight
+        self.favors = self.shares - self.even_share  # the nats by which the user's weights make each form likelier
+        self.best_favor = float(self.favors.max(initial=0))
         self.crowding = math.log(max(len(phrases) / 100, 1))
 
         # A key ends with the boundary after its last word, so a match cannot stop inside a word.
@@ -62,10 +76,18 @@ class Index:
         """The user's spelling."""
         return self.texts[self.owners[form]]
 
-    def is_given(self, form: int) -> bool:
-        """Whether it is one of the user's own `sounds_like`."""
-        details = self.details.get(int(self.owners[form]))
-        return details is not None and self.forms[form] in details.sounds_like
+    def wording(self, form: int, ending: int = NO_ENDING) -> Wording:
+        owner = int(self.owners[form])
+        phrase, spoken, details = self.texts[owner], self.forms[form], self.details.get(owner)
+        is_given = details is not None and spoken in details.sounds_like
+        if ending == NO_ENDING:
+            return Wording(phrase, phrase, self.keys[owner], spoken, self.keys[form], is_given)
+        text, spoken = inflect(phrase, ending), inflect(spoken, ending)
+        own_key, key = fold_all([text, spoken])
+        return Wording(phrase, text, own_key, spoken, key, is_given)
+
+    def has(self, key: str) -> bool:
+        return find_key(self.trie, f"{key} ".encode(errors="replace")) != NONE
 
     def surprisal(self, key: str) -> float:
         return surprisal(key, self.frequencies)

@@ -89,6 +89,17 @@ def step(trie: Trie, node: int, byte: int) -> int:
     return found if found != NONE and trie.label[found] == byte else NONE
 
 
+@kernel
+def find_key(trie: Trie, text: bytes) -> int:
+    """The key that is this text, or NONE."""
+    node = ROOT
+    for byte in text:
+        node = step(trie, node, byte)
+        if node == NONE:
+            return NONE
+    return trie.key[node]
+
+
 @inner
 def advance(trie: Trie, path: np.ndarray, depth: int, descend: bool) -> int:
     """Move `path[:depth + 1]` on to the next node of a depth-first walk, and return its depth: 0 at the end."""
