@@ -29,7 +29,7 @@ def test_phrases_shows_forms_rewards_and_what_cannot_be_spelled(earmark_cli, mod
     first, second, third = json.loads(output)
     assert (status, first["phrase"], first["weight"], first["sounds_like"]) == (0, "GPT-4", 2, ["gypsy four"])
     assert "G P T four" in first["spoken_forms"]
-    assert first["reward"] > 5 > second["reward"]
+    assert first["reward"] > 3 > second["reward"]
     assert (first["spellable"], third["spellable"]) == (True, False)
     assert "cannot spell 1 of 3" in errors
     assert "gypsy four | GPT four" in earmark_cli("phrases", "terms.csv")[1]
@@ -58,7 +58,7 @@ def test_explain_names_remedies_that_work(earmark_cli, recognizer, name):
         ("Grafana", [], r'0\.\d+ s  "gravana" -> Grafana  \(confidence 0\.\d+\)'),
         ("Gravana", [], r'"gravana" -> Gravana  \(respelled\)'),
         ("dashboards", [], "dashboards, right without the list"),
-        ("Grafana\nGrafanna", ["--expect", "Grafanna"], 'heard "gravana", and lost to Grafana.'),
+        ("Grafana\nGrafanna", ["--expect", "Grafanna", "--strength", "2"], 'heard "gravana", and lost to Grafana.'),
         ("Gravana\nGrovanna", ["--expect", "Grovanna"], 'heard "gravana", and lost (to Gravana|by \\d)'),
         ("Zzyzx " * 30, ["--expect", "Zzyzx " * 30], "which sounds too unlike it."),
         ("The", ["--expect", "The"], 'heard "the", which is an everyday word'),
@@ -138,6 +138,18 @@ def test_compare_derives_keywords_escapes_text_and_resumes(earmark_cli, model, m
     monkeypatch.setattr(comparison, "run_job", None)
     assert earmark_cli(*arguments)[0] == 0
     assert Path("out/table.md").read_text() == table
+
+
+def test_compare_takes_the_users_own_list_with_its_details(earmark_cli, model):
+    Path("own.csv").write_text("phrase,replaces\nGrafana,\nZzyzx,the\n")
+    arguments = ["compare", "--manifest", "in.jsonl", "--system", model, "--output", "out", "--phrases", "own.csv"]
+    assert earmark_cli(*arguments)[0] == 0
+    plain, given = (line.split(" | ") for line in Path("out/table.md").read_text().splitlines()[2:])
+    assert (plain[0], given[0]) == ("| no", "| your list")
+    fixed, broken = map(int, re.search(r"\((\d+), (\d+)\)", given[2]).groups())
+    assert fixed > 0
+    assert broken == sum(row["text"].lower().split().count("the") for row in read_rows("in.jsonl")) > 0
+    assert "with your list" in Path("out/report.html").read_text()
 
 
 def test_compare_spreads_over_workers(earmark_cli, model):

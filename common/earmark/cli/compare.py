@@ -1,4 +1,4 @@
-"""Compare systems on a labelled manifest, with lists of several sizes, and write a table and a report."""
+"""Compare systems on a labelled manifest, with your list or lists of several sizes, and write a table and a report."""
 
 import argparse
 import shlex
@@ -8,11 +8,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from earmark.cli.arguments import add_model, load_arguments
+from earmark.cli.arguments import add_model, add_phrases, load_arguments, read_phrases
 from earmark.cli.messages import progress, tell
 from earmark.errors import EarmarkError
 from earmark.io.manifest import read_manifest
 from earmark.phrases import PhraseList
+
+SIZES = [0, 10, 100, 250]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", type=Path, required=True, metavar="DIR")
     example = "such as 'prompt: --model openai/whisper-base --set prompt=true'; repeat it for each system"
     parser.add_argument("--system", action="append", required=True, metavar="'NAME: ARGUMENTS'", help=example)
-    parser.add_argument("--distractors", type=int, nargs="+", default=[0, 10, 100, 250], metavar="N")
+    add_phrases(parser)
+    by_default = f"the sizes of the lists to build; without --phrases, {' '.join(map(str, SIZES))} by default"
+    parser.add_argument("--distractors", type=int, nargs="+", metavar="N", help=by_default)
     parser.add_argument("--pool", type=Path, metavar="FILE", help="distractors; by default the other rows' keywords")
     parser.add_argument("--prompt-order", action="store_true", help="also put the right words first and last")
     parser.add_argument("--language", default="en", metavar="L", help="of the rare words of rows without keywords")
@@ -33,21 +37,24 @@ def run(arguments: argparse.Namespace) -> None:
     if not all(map(find_spec, ["distributed", "jinja2", "matplotlib"])):
         raise EarmarkError("this command needs the compare extra: pip install 'earmark[compare]'")
     from earmark.evaluation import comparison, report
-    from earmark.evaluation.protocol import with_keywords
+    from earmark.evaluation.protocol import with_keywords, with_listed_keywords
 
     systems = dict(map(_parse_system, arguments.system))
-    if len(systems) < len(arguments.system) or min(arguments.distractors) < 0:
+    given, rows = read_phrases(arguments), read_manifest(arguments.manifest)
+    sizes = arguments.distractors or ([] if given else SIZES)
+    if len(systems) < len(arguments.system) or min(sizes, default=0) < 0:
         raise EarmarkError("each system needs a name of its own, and the distractors must be counts")
-    rows = with_keywords(read_manifest(arguments.manifest), arguments.language)
-    if not any(row.strings("keywords") for row in rows):
+    rows = with_listed_keywords(rows, given) if given else with_keywords(rows, arguments.language)
+    if not given and not any(row.strings("keywords") for row in rows):
         raise EarmarkError(f"{arguments.manifest}: no row has keywords or a rare word")
     pool = PhraseList(arguments.pool).texts
-    listed = comparison.build_conditions(rows, arguments.distractors, arguments.seed, pool, arguments.prompt_order)
-    results = comparison.compare(systems, listed, arguments.output / "runs", partial(_run_all, arguments))
+    listed = comparison.build_conditions(rows, sizes, arguments.seed, pool, arguments.prompt_order)
+    listed |= {comparison.GIVEN_LIST: rows} if given else {}
+    results = comparison.compare(systems, listed, given, arguments.output / "runs", partial(_run_all, arguments))
     table = report.markdown(results, list(listed))
     (arguments.output / "table.md").write_text(table, "utf-8")
     (arguments.output / "report.html").write_text(report.html(results, rows, arguments.manifest.name), "utf-8")
-    print(f"B-WER / U-WER / WER\n\n{table}", file=arguments.stdout)
+    print(f"B-WER / U-WER / WER (words fixed, words broken)\n\n{table}", file=arguments.stdout)
     tell(f"the report is {arguments.output / 'report.html'}")
 
 

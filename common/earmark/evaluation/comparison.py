@@ -15,7 +15,7 @@ from earmark.evaluation.repeats import changed_options, encoding_once
 from earmark.evaluation.scoring import score_texts
 from earmark.io.manifest import Row
 from earmark.io.storage import digest, write_whole
-from earmark.phrases import PhraseList
+from earmark.phrases import PhraseList, Phrases
 from earmark.recognizer import Recognizer, load
 
 ROWS_PER_JOB = 10
@@ -26,9 +26,10 @@ class Condition(NamedTuple):
     right_words: bool
     distractors: int
     order: str = "alphabetical"
+    is_given: bool = False  # the user's own list, in the place of a built one
 
 
-NO_LIST = Condition(False, 0)
+NO_LIST, GIVEN_LIST = Condition(False, 0), Condition(True, 0, is_given=True)
 
 
 class Result(NamedTuple):
@@ -41,6 +42,7 @@ class Job(NamedTuple):
     """Some rows under every condition, so that each is encoded once."""
 
     system: str  # the arguments of `earmark.load`, as JSON
+    given: str  # the entries of the user's own list, as JSON
     conditions: list[Condition]
     rows: list[tuple[str, dict[str, Any], list[list[str]]]]  # audio, its span, and a list for each condition
 
@@ -52,13 +54,14 @@ class Job(NamedTuple):
 def build_conditions(
     rows: Sequence[Row], sizes: Sequence[int], seed: int, pool: Iterable[str], order_experiment: bool
 ) -> dict[Condition, list[Row]]:
+    """With no sizes, there is only the one with no list."""
     pool = list(pool)
-    wanted = [Condition(right, size) for right in (False, True) for size in sorted({0, *sizes})]
+    wanted = [Condition(right, size) for right in (False, True) for size in sorted({0, *sizes}) if sizes or not right]
     listed = {
         condition: with_lists(rows, condition.distractors, condition.right_words, seed, pool) for condition in wanted
     }
     size = next((size for size in sorted(sizes) if size), 0)
-    for order in ORDERS if order_experiment else ():
+    for order in ORDERS if order_experiment and sizes else ():
         listed[Condition(True, size, order)] = [_ordered(row, order) for row in listed[Condition(True, size)]]
     return listed
 
@@ -66,6 +69,7 @@ def build_conditions(
 def compare(
     systems: dict[str, dict[str, Any]],
     listed: dict[Condition, list[Row]],
+    given: PhraseList,
     folder: Path,
     run_all: Callable[[list[Job]], Iterable[tuple[Job, Any]]],
 ) -> dict[str, dict[Condition, Result]]:
@@ -75,14 +79,14 @@ def compare(
         (str(same[0].audio().absolute()), same[0].span(), [row.strings("phrases") for row in same])
         for same in zip(*listed.values(), strict=True)
     ]
-    starts = range(0, len(rows), ROWS_PER_JOB)
+    starts, entries = range(0, len(rows), ROWS_PER_JOB), json.dumps([phrase.to_dict() for phrase in given])
     jobs = {
-        name: [Job(json.dumps(system), [*listed], rows[i : i + ROWS_PER_JOB]) for i in starts]
+        name: [Job(json.dumps(system), entries, [*listed], rows[i : i + ROWS_PER_JOB]) for i in starts]
         for name, system in systems.items()
     }
     for job, output in run_all([job for own in jobs.values() for job in own if not job.path(folder).exists()]):
         write_whole(job.path(folder), json.dumps(output))
-    return {name: dict(_results(own, listed, folder)) for name, own in jobs.items()}
+    return {name: dict(_results(own, listed, given, folder)) for name, own in jobs.items()}
 
 
 def run_job(job: Job) -> list[list[tuple[str, float] | None]]:
@@ -91,7 +95,10 @@ def run_job(job: Job) -> list[list[tuple[str, float] | None]]:
     for audio, span, lists in job.rows:
         with encoding_once(recognizer):
             first = _transcribe(recognizer, audio, span, NO_LIST, [])
-            timed = [_transcribe(recognizer, audio, span, *pair) for pair in zip(job.conditions, lists, strict=True)]
+            timed = [
+                _transcribe(recognizer, audio, span, condition, _read(job.given) + own if condition.is_given else own)
+                for condition, own in zip(job.conditions, lists, strict=True)
+            ]
         assert first and timed[0]  # neither has a list
         encoding = max(first[1] - timed[0][1], 0)
         outputs.append([each and (each[0], each[1] + encoding) for each in timed])
@@ -99,7 +106,7 @@ def run_job(job: Job) -> list[list[tuple[str, float] | None]]:
 
 
 def _transcribe(
-    recognizer: Recognizer, audio: str, span: dict[str, Any], condition: Condition, phrases: list[str]
+    recognizer: Recognizer, audio: str, span: dict[str, Any], condition: Condition, phrases: Phrases
 ) -> Any:
     start = time.perf_counter()
     try:
@@ -116,12 +123,20 @@ def _load(system: str) -> Recognizer:
     return load(**json.loads(system))
 
 
-def _results(jobs: list[Job], listed: dict[Condition, list[Row]], folder: Path) -> Iterator[tuple[Condition, Result]]:
+@lru_cache(maxsize=1)
+def _read(entries: str) -> PhraseList:
+    return PhraseList(json.loads(entries))
+
+
+def _results(
+    jobs: list[Job], listed: dict[Condition, list[Row]], given: PhraseList, folder: Path
+) -> Iterator[tuple[Condition, Result]]:
     outputs = [row for job in jobs for row in json.loads(job.path(folder).read_text())]
     for (condition, rows), timed in zip(listed.items(), zip(*outputs, strict=True), strict=True):
         if all(timed):
             texts, seconds = map(list, zip(*timed, strict=True))
-            yield condition, Result(texts, score_texts(rows, texts, PhraseList()), sum(seconds) / len(seconds))
+            tallies = score_texts(rows, texts, given if condition.is_given else PhraseList())
+            yield condition, Result(texts, tallies, sum(seconds) / len(seconds))
 
 
 def _ordered(row: Row, order: str) -> Row:

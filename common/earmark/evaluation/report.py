@@ -21,11 +21,13 @@ SHOWN_UTTERANCES = 25  # that got better, and that got worse, for each system
 
 
 def markdown(results: Results, conditions: Sequence[Condition]) -> str:
-    """B-WER / U-WER / WER, as in the paper's table I."""
+    """B-WER / U-WER / WER, as in the paper's table I, and the words that a list fixed and broke."""
     names = [re.sub(r"[^\w\s.,-]", lambda mark: f"\\{mark.group()}", " ".join(name.split())) for name in results]
     lines = [["Right words", "Distractors", *names], ["---"] * (2 + len(names))]
     for condition in conditions:
-        cells = [_cell(own[condition]) if condition in own else "does not fit" for own in results.values()]
+        cells = [
+            _cell(own[condition], own[NO_LIST]) if condition in own else "does not fit" for own in results.values()
+        ]
         lines.append([_right_words(condition), str(condition.distractors), *cells])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
@@ -33,22 +35,28 @@ def markdown(results: Results, conditions: Sequence[Condition]) -> str:
 def html(results: Results, rows: Sequence[Row], title: str) -> str:
     template = files("earmark.evaluation").joinpath("report.html").read_text("utf-8")
     systems = [{"name": name, "table": list(_table(own)), **_changes(own, rows)} for name, own in results.items()]
+    is_built = any(each.right_words and not each.is_given for own in results.values() for each in own)
+    chart = _chart(results) if is_built else None
     page = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(template)
-    return page.render(title=title, utterances=len(rows), chart=_chart(results), systems=systems, rates=RATES.values())
+    return page.render(title=title, utterances=len(rows), chart=chart, systems=systems, rates=RATES.values())
 
 
 def _figures(result: Result) -> dict[str, float]:
     return {key: value or 0.0 for key, value in Tally.sum(result.tallies).figures().items()}
 
 
-def _cell(result: Result) -> str:
-    return " / ".join(f"{_figures(result)[rate]:.1f}" for rate in RATES)
+def _cell(result: Result, plain: Result) -> str:
+    rates = " / ".join(f"{_figures(result)[rate]:.1f}" for rate in RATES)
+    changes = " ({fixed}, {broken})".format(**fixed_and_broken(result.tallies, plain.tallies))
+    return rates if result is plain else rates + changes
 
 
 def _right_words(condition: Condition) -> str:
-    return (
-        "no" if not condition.right_words else "yes" if condition.order == NO_LIST.order else f"yes, {condition.order}"
-    )
+    if condition.is_given:
+        return "your list"
+    if condition.order != NO_LIST.order:
+        return f"yes, {condition.order}"
+    return "yes" if condition.right_words else "no"
 
 
 def _table(own: dict[Condition, Result]) -> Iterator[dict[str, Any]]:
@@ -66,8 +74,10 @@ def _table(own: dict[Condition, Result]) -> Iterator[dict[str, Any]]:
 
 
 def _changes(own: dict[Condition, Result], rows: Sequence[Row]) -> dict[str, Any]:
-    """With the longest list that has the right words."""
-    condition = max((c for c in own if c.order == NO_LIST.order), key=lambda c: (c.right_words, c.distractors))
+    """With the user's own list, or else the longest that has the right words."""
+    condition = max(
+        (c for c in own if c.order == NO_LIST.order), key=lambda c: (c.is_given, c.right_words, c.distractors)
+    )
     plain, biased = own[NO_LIST], own[condition]
     utterances: list[dict[str, Any]] = [
         {"change": after.errors - before.errors, "said": row.string("text"), "before": old, "after": new}
@@ -78,7 +88,7 @@ def _changes(own: dict[Condition, Result], rows: Sequence[Row]) -> dict[str, Any
     ranked = sorted(utterances, key=lambda each: -abs(each["change"]))
     groups = {"better": [u for u in ranked if u["change"] < 0], "worse": [u for u in ranked if u["change"] > 0]}
     return {
-        "size": condition.distractors,
+        "list": "your list" if condition.is_given else f"the right words and {condition.distractors} distractors",
         "groups": [(kind, len(us), us[:SHOWN_UTTERANCES]) for kind, us in groups.items()],
     }
 
