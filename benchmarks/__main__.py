@@ -9,7 +9,7 @@ RUNS = [
     "accuracy {} whisper-tiny.en --lists n100 n1000 --systems prompt shortlisted-prompt",
     "accuracy {} whisper-tiny.en --lists n100 --systems earmark sequence-bias --step 5",
     *(
-        f"accuracy {{}} {model} --systems earmark --lists 10k 100k near phrases100"
+        f"accuracy {{}} {model} --systems earmark --lists 10k 100k phrases100"
         for model in ("wav2vec2", "whisper-tiny.en")
     ),
     *(
@@ -25,6 +25,7 @@ RUNS = [
     "long {} facebook/wav2vec2-base-960h",
     "long {} openai/whisper-tiny.en",
     "talks {}/../talks",
+    "harm {}",
     "terms",
     "report {}",
 ]

@@ -1,5 +1,6 @@
 """earmark and its peers on wav2vec2."""
 
+from collections import defaultdict
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -8,12 +9,13 @@ import numpy as np
 import torch
 
 from benchmarks.outputs import ctc_model
-from benchmarks.systems.base import Listed, System, once_if_shared, texts_of
+from benchmarks.systems.base import Listed, System, once_if_shared
 from earmark import Options, PhraseList
 from earmark.search.biaser import Biaser, correct
 from earmark.search.correction.draft import Draft
 from earmark.search.evidence.alignment import token_spans
 from earmark.search.evidence.ctc import CtcEvidence
+from earmark.search.lexicon.index import Index
 
 
 class LetterTokenizer:
@@ -32,6 +34,30 @@ class LetterTokenizer:
 
 
 letters = cache(LetterTokenizer)
+
+
+def forms(phrases: Listed) -> dict[str, list[str]]:
+    """The ways to say each phrase in the model's letters. A peer gets those that earmark derives from a glossary."""
+    if not isinstance(phrases, PhraseList):
+        return {text: [text] for text in phrases}
+    if "forms" not in phrases.compiled:
+        index, found = Index.of(phrases, "en"), defaultdict(list)
+        for form, key in enumerate(index.keys):
+            if key and set(key) <= letters().numbers.keys():
+                found[index.text(form).lower()].append(key)
+        phrases.compiled["forms"] = found
+    return phrases.compiled["forms"]
+
+
+def all_forms(phrases: Listed) -> list[str]:
+    return [form for own in forms(phrases).values() for form in own] if isinstance(phrases, PhraseList) else phrases
+
+
+def as_listed(text: str, phrases: Listed) -> str:
+    """A peer that writes a glossary's phrase as it is said is given the user's spelling too."""
+    if not isinstance(phrases, PhraseList):
+        return text
+    return Biaser(phrases, ctc_model().vocabulary, Options()).respell(text)
 
 
 def greedy_text(log_probs: np.ndarray) -> str:
@@ -62,7 +88,7 @@ def _beam_decoder() -> Any:
 def ctc_beam_decoder(log_probs: np.ndarray, phrases: Listed, weight: float | None) -> str:
     """With a weight, it also gets a wider search than its defaults."""
     wide = {"hotword_weight": weight, "beam_prune_logp": -20.0, "token_min_logp": -12.0} if weight else {}
-    return _beam_decoder().decode(log_probs, hotwords=texts_of(phrases), **wide)
+    return as_listed(_beam_decoder().decode(log_probs, hotwords=all_forms(phrases), **wide), phrases)
 
 
 @once_if_shared
@@ -70,7 +96,7 @@ def context_graph(phrases: Listed) -> Any:
     from nemo.collections.asr.parts.context_biasing import ContextGraphCTC
 
     graph = ContextGraphCTC(blank_id=ctc_model().blank)
-    graph.add_to_graph([(text, [letters().text_to_ids(text)]) for text in texts_of(phrases)])
+    graph.add_to_graph([(text, [letters().text_to_ids(form) for form in own]) for text, own in forms(phrases).items()])
     return graph
 
 
@@ -99,7 +125,7 @@ def boosting_tree(phrases: Listed, tokenizer: Any) -> Any:
     from nemo.collections.asr.parts.context_biasing import BoostingTreeModelConfig, GPUBoostingTreeModel
 
     return GPUBoostingTreeModel.from_config(
-        BoostingTreeModelConfig(key_phrases_list=texts_of(phrases), use_triton=False), tokenizer
+        BoostingTreeModelConfig(key_phrases_list=all_forms(phrases), use_triton=False), tokenizer
     )
 
 
@@ -109,7 +135,7 @@ def nemo_boosting(log_probs: np.ndarray, phrases: Listed, alpha: float) -> str:
     fusion = {"fusion_models": [boosting_tree(phrases, letters())], "fusion_models_alpha": [alpha]}
     search = BatchedBeamCTCComputer(ctc_model().blank, 32, beam_threshold=20.0, allow_cuda_graphs=False, **fusion)
     best = search(torch.from_numpy(log_probs)[None], torch.tensor([len(log_probs)])).to_hyps_list(score_norm=False)[0]
-    return "".join(ctc_model().labels[label] for label in best.y_sequence.tolist())
+    return as_listed("".join(ctc_model().labels[label] for label in best.y_sequence.tolist()), phrases)
 
 
 def ctc_systems() -> dict[str, System]:

@@ -103,12 +103,15 @@ def generate(name: str, inputs: WhisperInputs, **arguments: Any) -> str:
     from transformers.modeling_outputs import BaseModelOutput
 
     model, tokenizer = transformers_whisper(name)
+    arguments |= {} if name.endswith(".en") else {"language": "en"}
     output = model.generate(encoder_outputs=BaseModelOutput(inputs.encoded[None]), max_new_tokens=200, **arguments)
     return tokenizer.decode(output[0], skip_special_tokens=True)
 
 
 def whisper_prompt(name: str, inputs: WhisperInputs, phrases: Listed, _: None) -> str:
     """Greedy, with as much of the list's end as fits, as Whisper's own code does it."""
+    if not phrases:
+        return generate(name, inputs)
     start, *tokens = transformers_whisper(name)[1].get_prompt_ids(", ".join(texts_of(phrases)[-300:])).tolist()
     return generate(name, inputs, prompt_ids=torch.tensor([start, *tokens[-223:]]))
 
