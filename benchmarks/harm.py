@@ -40,7 +40,7 @@ PANELS = [
 
 def points(data: Path, panel: Panel) -> Iterator[dict[str, Any]]:
     folder = (data / panel.folder).resolve()
-    for name in ["earmark", *(CTC_PEERS if panel.model == "wav2vec2" else WHISPER_PEERS)]:
+    for name in ["earmark", "earmark-strength-1.5", *(CTC_PEERS if panel.model == "wav2vec2" else WHISPER_PEERS)]:
         plain = run(folder, panel.model, name if name in OWN_DRAFT else "earmark", panel.subset, "none", None)
         for setting in systems(panel.model)[name].settings:
             result = run(folder, panel.model, name, panel.subset, panel.lists, setting)
@@ -53,7 +53,11 @@ def plot(measured: dict[Panel, list[dict[str, Any]]], path: Path) -> None:
         for name, own in groupby(results, lambda result: result["system"]):
             broken, bwer = zip(*sorted((result["broken"], result["bwer"]) for result in own), strict=True)
             axes.plot(
-                broken, bwer, "*" if name == "earmark" else "o-", markersize=14 if name == "earmark" else 5, label=name
+                broken,
+                bwer,
+                "*" if name.startswith("earmark") else "o-",
+                markersize=14 if name.startswith("earmark") else 5,
+                label=name,
             )
         axes.set_xscale("symlog", linthresh=10)
         axes.set(title=f"{panel.model}, {panel.title}", xlabel="right words broken", ylabel="B-WER (%)", xlim=0, ylim=0)

@@ -1,7 +1,7 @@
 """earmark and its peers on wav2vec2."""
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -71,8 +71,8 @@ def greedy_draft(log_probs: np.ndarray) -> Draft:
     return CtcEvidence(lambda: [log_probs], ctc_model().blank).greedy_draft(ctc_model().vocabulary)
 
 
-def earmark_ctc(log_probs: np.ndarray, phrases: Listed, _: None = None) -> str:
-    biaser = Biaser(PhraseList.of(phrases), ctc_model().vocabulary, Options())
+def earmark_ctc(log_probs: np.ndarray, phrases: Listed, _: None = None, **options: Any) -> str:
+    biaser = Biaser(PhraseList.of(phrases), ctc_model().vocabulary, Options(**options))
     return correct([greedy_draft(log_probs)], [biaser])[0].transcript().text
 
 
@@ -143,6 +143,7 @@ def ctc_systems() -> dict[str, System]:
     spotter = tuple((20.0, boost, own) for boost, own in [(3.0, 0.5), (3.0, 1.5), (3.0, 2.2), (2.0, 1.5)])
     return {
         "earmark": System(log_probs, earmark_ctc),
+        "earmark-strength-1.5": System(log_probs, partial(earmark_ctc, strength=1.5)),
         "ctc-beam-decoder-defaults": System(log_probs, ctc_beam_decoder),
         "ctc-beam-decoder": System(log_probs, ctc_beam_decoder, (5, 10, 15)),
         "nemo-spotter": System(log_probs, nemo_spotter, spotter),

@@ -168,6 +168,7 @@ def whisper_systems(name: str) -> dict[str, System]:
     inputs = whisper_model(name).inputs
     return {
         "earmark": System(inputs, partial(earmark_whisper, name, 5)),
+        "earmark-strength-1.5": System(inputs, partial(earmark_whisper, name, 5, strength=1.5)),
         "earmark-greedy": System(inputs, partial(earmark_whisper, name, 1)),
         "earmark-fusion": System(inputs, partial(earmark_whisper, name, 5, verify=False)),
         "earmark-second-search": System(inputs, partial(with_second_search, name)),
