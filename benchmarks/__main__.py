@@ -21,7 +21,7 @@ RUNS = [
         for model, step in [("whisper-base", 5), ("whisper-small", 10)]
     ),
     "accuracy {} whisper-tiny.en --subset dev --lists near --systems earmark earmark-second-search --step 2",
-    "speed {} lists calls whisper start",
+    "speed {} lists catalog host calls whisper start",
     "long {} facebook/wav2vec2-base-960h",
     "long {} openai/whisper-tiny.en",
     "talks {}/../talks",

@@ -28,6 +28,7 @@ ENCODING_CODE = (
     "common/earmark/audio.py",
     "common/earmark/integration/hub.py",
     "nemo_plugin/earmark_nemo/huggingface.py",
+    "espnet_plugin/earmark_espnet/whisper/checkpoint.py",
     "espnet_plugin/earmark_espnet/whisper/encoder.py",
     "espnet_plugin/earmark_espnet/whisper/packing.py",
 )
@@ -104,10 +105,14 @@ class WhisperModel:
         import earmark_espnet
 
         backend, encode = self.recognizer.backend, self.recognizer.backend._encode
+
+        def kept_or_encoded(waves: list[np.ndarray]) -> torch.Tensor:
+            return inputs.encoded[None] if len(waves[0]) == len(inputs.samples) else encode(waves)
+
         if options != self.options:
             self.options, backend.attachment = options, earmark_espnet.attach(self.speech2text, **options).attachment
         self.speech2text.beam_search.beam_size = beam
-        with patch.object(backend, "_encode", lambda s: inputs.encoded if len(s) == len(inputs.samples) else encode(s)):
+        with patch.object(backend, "_encode", kept_or_encoded):
             return list(islice(self.recognizer.drafts(inputs.samples, phrases), most))
 
 

@@ -1,6 +1,6 @@
-"""Processor time on one thread, with the systems of a table taking turns on each utterance.
+"""Processor time on one thread, with the systems of a table taking turns.
 
-python -m benchmarks.speed DATA lists|calls|whisper|start
+python -m benchmarks.speed DATA lists|catalog|host|calls|whisper|start
 """
 
 import itertools
@@ -13,19 +13,33 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
+
 import earmark
-from benchmarks.data import Utterance, utterances
+from benchmarks.data import Utterance, tallies, utterances
 from benchmarks.memory import PeakMemory
 from benchmarks.outputs import WAV2VEC2, WHISPER, ctc_model
+from benchmarks.pieces import PieceModel
 from benchmarks.small_models import ESPNET, HYBRID
 from benchmarks.systems import ctc
-from benchmarks.systems.whisper import faster_whisper, transformers_whisper
+from benchmarks.systems.whisper import faster_whisper
 from earmark.audio import read_audio
+from earmark.evaluation.metrics import Tally
 from earmark.evaluation.repeats import encoding_once
+from earmark.integration.backend import GPU_BATCH
+from earmark.integration.hub import cpu_multiplies
 from earmark.integration.quiet import quiet
+from earmark.search.biaser import Biaser, correct
+from earmark.search.correction.draft import Draft
+from earmark.search.evidence.alignment import path_tokens
+from earmark.search.evidence.ctc import CtcEvidence
+from earmark.search.evidence.frames import HostFrames
 from earmark.search.lexicon.index import Index
 
-STEP = 10  # every tenth utterance of test-other
+STEP, WHISPER_STEP = 10, 5  # of test-other, every tenth utterance and every fifth
+TURN = 30  # utterances that a system transcribes before the next takes over
+
+Runner = Callable[[Sequence[Utterance]], list[str]]
 
 
 def seconds(work: Callable[[], Any]) -> float:
@@ -34,15 +48,8 @@ def seconds(work: Callable[[], Any]) -> float:
     return time.process_time() - start
 
 
-def race(title: str, runners: dict[str, Callable[[Any, Any], Any]], spoken: Sequence[Utterance]) -> None:
-    totals = dict.fromkeys(runners, 0.0)
-    for number, utterance in enumerate([spoken[0], *spoken]):  # the first round only warms up
-        samples = read_audio(utterance.audio)[: 30 * 16000]
-        for name in random.sample(list(runners), len(runners)):
-            totals[name] += seconds(partial(runners[name], samples, utterance.phrases)) * bool(number)
-    first = next(iter(totals.values()))
-    cells = [f"{name} {1000 * total / len(spoken):.0f} ms ({total / first:.3f})" for name, total in totals.items()]
-    print(f"RESULT {title}: {', '.join(cells)}", file=sys.__stdout__, flush=True)
+def tell(line: str) -> None:
+    print(f"RESULT {line}", file=sys.__stdout__, flush=True)
 
 
 def lists(data: Path) -> None:
@@ -63,12 +70,48 @@ def lists(data: Path) -> None:
             ctc.earmark_ctc(inputs[0], phrases)
             search = sum(seconds(partial(ctc.earmark_ctc, log_probs, phrases)) for log_probs in inputs) / len(inputs)
         line = f"compiled in {compiled:.3f} s, {memory.megabytes:.0f} MB, searched in {1000 * search:.1f} ms"
-        print(f"RESULT {len(texts)} phrases: {line}", file=sys.__stdout__)
+        tell(f"{len(texts)} phrases: {line}")
     for name, build in {
         "boosting": partial(ctc.boosting_tree, words, ctc.letters()),
         "spotter": partial(ctc.context_graph, words),
     }.items():
-        print(f"RESULT NeMo's {name}, {len(words)} phrases: compiled in {seconds(build):.1f} s", file=sys.__stdout__)
+        tell(f"NeMo's {name}, {len(words)} phrases: compiled in {seconds(build):.1f} s")
+
+
+def catalog(data: Path) -> None:
+    """100,000 entries with codes and numbers, and a call that adds one phrase to them."""
+    spoken, draw = utterances(data, "test-other", "100k"), random.Random(0)
+    codes = (f"{draw.choice(['XR', 'AB', 'KT'])}-{draw.randrange(1000, 10_000)}" for _ in itertools.count())
+    texts = [f"{name.title()} {next(codes)} {draw.choice([5, 50, 250])} mg" for name in spoken[0].phrases.texts]
+    log_probs = ctc_model().log_probs(spoken[0])
+    ctc.earmark_ctc(log_probs, texts[:100])
+    with PeakMemory() as memory:
+        start, phrases = time.process_time(), earmark.PhraseList(texts)
+        ctc.earmark_ctc(log_probs, phrases)
+        tell(f"{len(texts)} entries like {texts[0]}: compiled in {time.process_time() - start:.1f} s")
+    alone = seconds(lambda: ctc.earmark_ctc(log_probs, phrases))
+    first, later = (seconds(lambda own=own: ctc.earmark_ctc(log_probs, phrases + own)) for own in ("Oslo", "Lima"))
+    tell(f"they take {memory.megabytes:.0f} MB, and a call {1000 * alone:.0f} ms")
+    tell(f"with a phrase of its own it takes {1000 * later:.0f} ms, and the first time {1000 * first:.0f}")
+
+
+def host(data: Path) -> None:
+    """What a batch from a CTC model with 1,024 pieces costs the host, with one list of 1,000 for all utterances."""
+    model, spoken = PieceModel(data), utterances(data, "test-other", "n1000")
+    keywords = sorted({keyword for utterance in spoken for keyword in utterance.keywords})
+    phrases = earmark.PhraseList([*dict.fromkeys(keywords + spoken[0].phrases)][:1000])
+    biaser, outputs = Biaser(phrases, model.vocabulary, earmark.Options()), [*map(model.log_probs, spoken)]
+    texts, total = [], 0.0
+    for start in [0, *range(0, len(outputs), GPU_BATCH)]:  # the first round only warms up
+        batch = outputs[start : start + GPU_BATCH]
+        frames = HostFrames(torch.cat(batch), [*map(len, batch)])  # this much is the device's work
+        drafted = [path_tokens(each.argmax(1).numpy(), model.blank) for each in batch]
+        begun, evidence = time.process_time(), CtcEvidence(lambda frames=frames: frames, model.blank)
+        drafts = [Draft.of(tokens, model.vocabulary, [evidence], row) for row, tokens in enumerate(drafted)]
+        texts[start:] = [each.transcript().text for each in correct(drafts, [biaser] * len(drafts))]
+        total = total * bool(start) + time.process_time() - begun
+    figures, lasting = Tally.sum(tallies(spoken, texts)).figures(), sum(len(each.samples()) for each in spoken) / 16000
+    tell(f"the host, for 10 s of speech: {10_000 * total / lasting:.2f} ms, at a B-WER of {figures['bwer']:.1f}")
 
 
 def calls(data: Path) -> None:
@@ -94,22 +137,44 @@ def calls(data: Path) -> None:
                         totals[interface][i] += first - again + seconds(partial(call, samples, phrases))
         for interface, (plain, listed) in totals.items():
             line = f"{1000 * plain / len(spoken):.0f} ms with no list, {100 * (listed / plain - 1):+.1f}% with one"
-            print(f"RESULT {name} through {interface}: {line}", file=sys.__stdout__, flush=True)
+            tell(f"{name} through {interface}: {line}")
 
 
 def whisper(data: Path) -> None:
-    from transformers import AutoFeatureExtractor
+    """A manifest at beam 5. faster-whisper has its fastest settings: no timestamps, and no second try."""
 
-    faster = faster_whisper(WHISPER)
-    model, features = transformers_whisper(WHISPER)[0], AutoFeatureExtractor.from_pretrained(WHISPER)
-    runners = {
-        "earmark, list of 100": earmark.load(WHISPER).transcribe,
-        "transformers": lambda wave, _: model.generate(
-            **features(wave, sampling_rate=16000, return_tensors="pt"), num_beams=5
-        ),
-        "faster-whisper": lambda wave, _: list(faster.transcribe(wave, temperature=0, without_timestamps=True)[0]),
-    }
-    race("Whisper at beam 5", runners, utterances(data, "test-other", "n100")[::STEP])
+    def ours(lists: str, dtype: str | None = None) -> Runner:
+        recognizer, own = (
+            earmark.load(WHISPER, dtype=dtype),
+            {each.id: each.phrases for each in utterances(data, "test-other", lists)},
+        )
+        return lambda part: [
+            *map(
+                str,
+                recognizer.transcribe([each.audio for each in part], phrases_per_audio=[own[each.id] for each in part]),
+            )
+        ]
+
+    def theirs(precision: str) -> Runner:
+        transcribe = partial(faster_whisper(WHISPER, precision).transcribe, temperature=0, without_timestamps=True)
+        return lambda part: ["".join(segment.text for segment in transcribe(each.samples())[0]) for each in part]
+
+    runners = {f"faster-whisper, {precision}": theirs(precision) for precision in ("float32", "int8")}
+    runners |= {f"earmark, {lists}": ours(lists) for lists in ("none", "n100", "n1000")}
+    if cpu_multiplies(torch.bfloat16):
+        runners["earmark, n100, bfloat16"] = ours("n100", "bfloat16")
+    spoken = utterances(data, "test-other")[::WHISPER_STEP]
+    totals, texts = dict.fromkeys(runners, 0.0), {name: [] for name in runners}
+    for run in runners.values():
+        run(spoken[:1])
+    for first in range(0, len(spoken), TURN):
+        for name in random.sample(list(runners), len(runners)):
+            begun = time.process_time()
+            texts[name] += runners[name](spoken[first : first + TURN])
+            totals[name] += time.process_time() - begun
+    for name, total in totals.items():
+        wer, share = Tally.sum(tallies(spoken, texts[name])).figures()["wer"], total / totals["faster-whisper, float32"]
+        tell(f"{name}: {1000 * total / len(spoken):.0f} ms an utterance ({share:.3f}), WER {wer:.2f}")
 
 
 def start(_: Path) -> None:
@@ -125,10 +190,10 @@ def start(_: Path) -> None:
     for name, arguments in commands.items():
         begun = time.perf_counter()
         subprocess.run(arguments, capture_output=True, check=True)
-        print(f"RESULT {name}: {time.perf_counter() - begun:.1f} s", file=sys.__stdout__)
+        tell(f"{name}: {time.perf_counter() - begun:.1f} s")
 
 
 if __name__ == "__main__":
     with quiet():
         for part in sys.argv[2:]:
-            {"lists": lists, "calls": calls, "whisper": whisper, "start": start}[part](Path(sys.argv[1]))
+            {each.__name__: each for each in (lists, catalog, host, calls, whisper, start)}[part](Path(sys.argv[1]))

@@ -178,9 +178,11 @@ class SpeechLlm(System):
     def stock(self, wave):
         from earmark.llm.forcing import repeatable
 
-        inputs = self.family.request(wave, "", None)
+        inputs = self.family.requests([wave], [""], None)
         with repeatable():
-            tokens = self.model.generate(**inputs, num_beams=self.beam, max_new_tokens=90)
+            tokens = self.model.generate(
+                **inputs, num_beams=self.beam, max_new_tokens=90, eos_token_id=self.family.ends
+            )
         return self.family.read(tokens[0, inputs["input_ids"].shape[1] :]) if wave.any() else ""
 
 
@@ -203,6 +205,7 @@ SYSTEMS = {
     "nemo-canary-beam1": partial(Nemo, name="canary"),
     "nemo-canary-beam4": partial(Nemo, name="canary", strategy="beam", **BEAM),
     "nemo-canary-greedy": partial(Nemo, name="canary", strategy="greedy"),
+    "nemo-parakeet": partial(Nemo, name="parakeet"),
     "nemo-stream-ctc": partial(NemoStream, name="ctc_characters"),
     "nemo-stream-rnnt": partial(NemoStream, name="hybrid"),
     "nemo-stream-tdt": partial(NemoStream, name="tdt_cased"),

@@ -41,7 +41,7 @@ def forms(phrases: Listed) -> dict[str, list[str]]:
     if not isinstance(phrases, PhraseList):
         return {text: [text] for text in phrases}
     if "forms" not in phrases.compiled:
-        index, found = Index.of(phrases, "en"), defaultdict(list)
+        index, found = Index.of(phrases, "en").complete, defaultdict(list)
         for form, key in enumerate(index.keys):
             if key and set(key) <= letters().numbers.keys():
                 found[index.text(form).lower()].append(key)
@@ -86,9 +86,16 @@ def _beam_decoder() -> Any:
 
 
 def ctc_beam_decoder(log_probs: np.ndarray, phrases: Listed, weight: float | None) -> str:
-    """With a weight, it also gets a wider search than its defaults."""
+    """With a weight, it also gets a wider search than its defaults.
+
+    It boosts each word of a phrase by itself, even a spelled-out letter, so a glossary's forms are run together.
+    """
     wide = {"hotword_weight": weight, "beam_prune_logp": -20.0, "token_min_logp": -12.0} if weight else {}
-    return as_listed(_beam_decoder().decode(log_probs, hotwords=all_forms(phrases), **wide), phrases)
+    if not isinstance(phrases, PhraseList):
+        return _beam_decoder().decode(log_probs, hotwords=phrases, **wide)
+    written = {form.replace(" ", ""): text for text, own in forms(phrases).items() for form in own}
+    words = _beam_decoder().decode(log_probs, hotwords=list(written), **wide).split()
+    return as_listed(" ".join(written.get(word, word) for word in words), phrases)
 
 
 @once_if_shared

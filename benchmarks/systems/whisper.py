@@ -88,15 +88,15 @@ def transformers_whisper(name: str) -> tuple[Any, Any]:
     return WhisperForConditionalGeneration.from_pretrained(name), AutoTokenizer.from_pretrained(name)
 
 
-def faster_whisper(name: str) -> Any:
-    """In single precision, on one thread."""
+def faster_whisper(name: str, precision: str = "float32") -> Any:
+    """On one thread."""
     from ctranslate2.converters import TransformersConverter
     from faster_whisper import WhisperModel
 
     converted = keyed(CACHE / "faster-whisper", name, code=()) / "model"
     if not converted.exists():
         TransformersConverter(name, copy_files=["tokenizer.json"]).convert(str(converted))
-    return WhisperModel(str(converted), "cpu", compute_type="float32", cpu_threads=1)
+    return WhisperModel(str(converted), "cpu", compute_type=precision, cpu_threads=1)
 
 
 def generate(name: str, inputs: WhisperInputs, **arguments: Any) -> str:
@@ -172,7 +172,7 @@ def whisper_systems(name: str) -> dict[str, System]:
         "earmark-greedy": System(inputs, partial(earmark_whisper, name, 1)),
         "earmark-fusion": System(inputs, partial(earmark_whisper, name, 5, verify=False)),
         "earmark-second-search": System(inputs, partial(with_second_search, name)),
-        "flat-trie": System(inputs, partial(flat_trie, name), (2, 3, 4)),
+        "flat-trie": System(inputs, partial(flat_trie, name), (1, 2, 3, 4)),
         **adapter_systems(name),
         "prompt": System(inputs, partial(whisper_prompt, name)),
         "shortlisted-prompt": System(

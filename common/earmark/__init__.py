@@ -9,7 +9,7 @@ from earmark.phrases import Phrase, PhraseList
 from earmark.transcript import Match, Transcript
 
 if TYPE_CHECKING:
-    from earmark.recognizer import Recognizer, load
+    from earmark.recognizer import Recognizer, Request, load
 
 __all__ = [
     "EarmarkError",
@@ -18,9 +18,10 @@ __all__ = [
     "Phrase",
     "PhraseList",
     "Recognizer",
+    "Request",
     "Transcript",
     "UnspellableWarning",
     "load",
 ]
 
-__getattr__ = lazy_names(__name__, {"Recognizer": "recognizer", "load": "recognizer"})  # these bring FFmpeg
+__getattr__ = lazy_names(__name__, dict.fromkeys(["Recognizer", "Request", "load"], "recognizer"))  # it brings FFmpeg

@@ -1,5 +1,6 @@
 """The options of the search: the keyword arguments, the `biasing` block of a config and the `--set` keys."""
 
+import json
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -60,3 +61,14 @@ class Options:
                 way_out = f'did you mean "{close[0]}"?' if close else f"the options are {', '.join(known)}"
                 raise EarmarkError(f'unknown option "{key}": {way_out}')
         return replace(self, **changes)
+
+
+def parse_setting(setting: str) -> tuple[str, Any]:
+    """Of `--set`."""
+    key, equals, value = setting.partition("=")
+    if not equals:
+        raise EarmarkError(f'a setting is KEY=VALUE, not "{setting}"')
+    try:
+        return key, value if getattr(Options, key, 0) is None else json.loads(value.lower())
+    except ValueError:
+        return key, value

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from earmark.audio import resample, stream_audio
 from earmark.errors import EarmarkError, first_line
 from earmark.integration.attachment import lists_per_audio, wrong_count
 from earmark.integration.backend import Backend
+from earmark.integration.batching import Batcher, Outcome, examine_pieces, write_recording
 from earmark.integration.discovery import find_backend
+from earmark.integration.hub import choose_dtype
 from earmark.integration.pieces import Piece, Recording
 from earmark.integration.quiet import quiet
 from earmark.options import Options
 from earmark.phrases import PhraseList, Phrases
-from earmark.search.biaser import decide, examine
+from earmark.search.biaser import examine
 from earmark.search.correction.candidates import Candidates
 from earmark.search.correction.draft import Draft
 from earmark.transcript import Transcript
@@ -27,11 +29,23 @@ DEFAULT_BEAM = 5
 BLOCK = 2**18  # samples of an array that are taken at a time
 
 
+class Request(NamedTuple):
+    """A recording, or a part of one, and what it adds to the recognizer's list."""
+
+    audio: Audio
+    phrases: Phrases = None
+    offset: float = 0.0
+    duration: float | None = None
+
+
 class Recognizer:
     """Made by `earmark.load`. Threads may share one, and take turns at the model."""
 
-    def __init__(self, backend: Backend, phrases: PhraseList, filter: "Recognizer | None" = None) -> None:
+    def __init__(
+        self, backend: Backend, phrases: PhraseList, filter: "Recognizer | None" = None, batch_size: int | None = None
+    ) -> None:
         self.backend, self.phrases, self.filter = backend, phrases, filter
+        self.batch_size = batch_size or backend.batch_size
 
     def transcribe(
         self,
@@ -44,15 +58,24 @@ class Recognizer:
     ) -> Any:
         """A `Transcript` of a file, or of mono samples at `backend.sample_rate`. A list of them gives a list."""
         listed = self.phrases + phrases
-        recordings = audio if isinstance(audio, list | tuple) else [audio]
+        recordings: Sequence[Any] = audio if isinstance(audio, list | tuple) else [audio]
         own = [PhraseList()] * len(recordings) if phrases_per_audio is None else lists_per_audio(phrases_per_audio)
         if len(own) != len(recordings):
             raise wrong_count(len(own), len(recordings))
-        transcripts = [
-            self.write(self.drafts(recording, listed + each, offset, duration), listed + each)
-            for recording, each in zip(recordings, own, strict=True)
-        ]
+        pairs = zip(recordings, own, strict=True)
+        transcripts = [Transcript("")] * len(recordings)
+        for number, outcome in self._run((Request(one, each, offset, duration) for one, each in pairs), listed):
+            if isinstance(outcome, EarmarkError):
+                raise outcome
+            transcripts[number] = outcome
         return transcripts if recordings is audio else transcripts[0]
+
+    def transcribe_each(self, requests: Iterable[Request | EarmarkError]) -> Iterator[Outcome]:
+        """The number of each request as it is finished, with its `Transcript` or the `EarmarkError` that it met.
+
+        An error in the place of a request is handed on, so that the others keep their numbers.
+        """
+        return self._run(requests, self.phrases)
 
     def shortlist(
         self, audio: Audio, phrases: Phrases = None, *, offset: float = 0.0, duration: float | None = None
@@ -65,10 +88,8 @@ class Recognizer:
         self, audio: Any, phrases: PhraseList, offset: float = 0.0, duration: float | None = None
     ) -> Iterator[tuple[Piece, Draft]]:
         """Each stretch between two cuts, and what the model writes for it."""
-        rate = self.backend.sample_rate
-        whole = partial(_blocks, audio, rate, duration=None) if offset or duration else None
-        blocks = _blocks(audio, rate, offset, duration)
-        return self.backend.drafts(Recording(blocks, rate, offset, phrases, self._shown, whole))
+        for piece in self.backend.pieces(self._open(audio, phrases, offset, duration)):
+            yield from self.backend.draft_batch([piece])
 
     def examine(self, draft: Draft, phrases: PhraseList, **search: Any) -> Candidates:
         """Other keyword arguments are those of the pipeline's `examine`."""
@@ -76,15 +97,24 @@ class Recognizer:
             return examine([draft], [call.shared], **search)[0]
 
     def write(self, drafts: Iterable[tuple[Piece, Draft]], phrases: PhraseList) -> Transcript:
-        """The transcript of one recording, on its own clock. No edit is decided until all of it has been heard."""
-        examined, spans = [], []
-        for piece, draft in drafts:
-            examined.append(self.examine(draft, phrases).without_evidence())
-            spans.append((piece.start, len(piece.samples) / self.backend.sample_rate))
-        return Transcript.join(
-            correction.transcript().within(seconds).shifted(start)
-            for correction, (start, seconds) in zip(decide(examined), spans, strict=True)
-        )
+        """The transcript of one recording's drafts."""
+        return write_recording(each for pair in drafts for each in examine_pieces(self.backend, [pair], [phrases]))
+
+    def _run(self, requests: Iterable[Request | EarmarkError], listed: PhraseList) -> Iterator[Outcome]:
+        def opened(request: Request | EarmarkError) -> Recording | EarmarkError:
+            if isinstance(request, EarmarkError):
+                return request
+            try:
+                return self._open(request.audio, listed + request.phrases, request.offset, request.duration)
+            except EarmarkError as error:
+                return error
+
+        return Batcher(self.backend, self.batch_size).run(map(opened, requests))
+
+    def _open(self, audio: Any, phrases: PhraseList, offset: float, duration: float | None) -> Recording:
+        rate = self.backend.sample_rate
+        whole = partial(_blocks, audio, rate, duration=None) if offset or duration else None
+        return Recording(_blocks(audio, rate, offset, duration), rate, offset, phrases, self._shown, whole)
 
     def _shown(self, samples: np.ndarray, phrases: PhraseList) -> PhraseList:
         if not self.filter:
@@ -105,13 +135,17 @@ def load(
     *,
     beam: int = DEFAULT_BEAM,
     device: str | None = None,
+    batch_size: int | None = None,
+    dtype: str | None = None,
     shortlist_model: str | os.PathLike[str] | None = None,
     verbose: bool = False,
     **options: Any,
 ) -> Recognizer:
     """Load a NeMo, ESPnet or Hugging Face model by name or path. Other keyword arguments are `Options`."""
-    if isinstance(beam, bool) or not isinstance(beam, int) or beam < 1:
-        raise EarmarkError(f"beam must be a whole number from 1 up, not {beam!r}")
+    for key, count in {"beam": beam, "batch_size": 1 if batch_size is None else batch_size}.items():
+        if isinstance(count, bool) or not isinstance(count, int) or count < 1:
+            raise EarmarkError(f"{key} must be a whole number from 1 up, not {count!r}")
+    precision = None if dtype is None else choose_dtype(dtype, device)
     Options().updated(options)
     name, listed = os.fspath(model), PhraseList.of(phrases)
     with quiet(not verbose):
@@ -122,11 +156,14 @@ def load(
             raise
         except Exception as error:  # whatever a toolkit makes of a damaged or foreign file
             raise EarmarkError(f"cannot load {name}: {first_line(error)}") from error
+    if precision:
+        backend.cast(precision)
     backend.attachment.biaser(listed)  # warns now of what the model cannot spell
     if shortlist_model is None:
-        return Recognizer(backend, listed)
+        return Recognizer(backend, listed, None, batch_size)
     language = backend.attachment.options.language
-    return Recognizer(backend, listed, load(shortlist_model, device=device, verbose=verbose, language=language))
+    filter = load(shortlist_model, device=device, verbose=verbose, language=language)
+    return Recognizer(backend, listed, filter, batch_size)
 
 
 def _blocks(audio: Any, rate: int, offset: float, duration: float | None) -> Iterable[np.ndarray]:

@@ -20,7 +20,7 @@ from earmark_espnet.searches import BiasedBeamSearch, BiasedOnlineSearch, Biased
 from earmark_espnet.speech2text import BiasedSpeech2Text
 
 # The private parts of ESPnet that each kind of `Speech2Text` is biased through.
-ASR_HOOKS = ("_hyps_to_results", "_batch_decode_padded")
+ASR_HOOKS = ("_hyps_to_results", "_batch_decode_padded", "_can_batch_decode")
 S2T_HOOKS = ("_hyps_to_results", "_window_utterances", "_collapse_ctc_path", "_decode_long_ctc", "ctc_log_probs")
 STREAMING_HOOKS = ("assemble_hyps", "beam_search.encbuffer", "beam_search.block_size")
 SEARCH_HOOKS = ("beam_search._primer_length", "beam_search.full_scorers", "beam_search.hyp_primer")

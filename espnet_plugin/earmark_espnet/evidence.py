@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
@@ -14,6 +13,7 @@ from earmark.search.evidence import Evidence
 from earmark.search.evidence.attention import AttentionEvidence, Continuation, in_padded_batches
 from earmark.search.evidence.ctc import CtcEvidence
 from earmark.search.evidence.decoder import Tokenize
+from earmark.search.evidence.frames import HostFrames
 from earmark.search.evidence.transducer import Transducer, TransducerEvidence, emission_frames
 
 
@@ -25,8 +25,8 @@ def ctc_evidence(model: Any, encoded: Sequence[torch.Tensor], may_translate: boo
     """`encoded` has each utterance's (frames, size)."""
 
     @torch.no_grad()
-    def log_probs() -> list[np.ndarray]:
-        return [model.ctc.log_softmax(frames[None])[0].float().cpu().numpy() for frames in encoded]
+    def log_probs() -> HostFrames:
+        return HostFrames(model.ctc.log_softmax(torch.cat(list(encoded))[None])[0], [*map(len, encoded)])
 
     return CtcEvidence(log_probs, model.blank_id, may_translate)
 
@@ -52,11 +52,12 @@ def search_evidence(speech2text: Any, encoded: Sequence[torch.Tensor], has_ctc: 
 
 def whisper_evidence(speech2text: Any, decoder: Any, encoded: torch.Tensor) -> list[Evidence]:
     """For earmark's Whisper decoder. It keeps the latest audio's keys and values, which are too large to keep here."""
+    from earmark_espnet.whisper import forcing
 
     def teacher_force(continuations: Sequence[Continuation]) -> Sequence[torch.Tensor]:
-        return decoder.teacher_force(decoder.project_once(encoded), continuations)
+        return forcing.teacher_force(decoder, decoder.project_once(encoded), continuations)
 
-    is_silent = cache(lambda row: decoder.is_silent(decoder.project_once(encoded).only(row)))
+    is_silent = cache(lambda row: decoder.is_silent(decoder.project_once(encoded), row))
     return [AttentionEvidence(teacher_force, decoder.eos, tokenizer_of(speech2text), is_silent)]
 
 

@@ -9,6 +9,8 @@ from typing import Any
 import yaml
 
 from earmark.errors import EarmarkError
+from earmark.integration.construction import after_construction
+from earmark.integration.launcher import Launcher
 from earmark.io.textfile import read_lines
 from earmark.phrases import PhraseList
 from earmark_espnet.attaching import attach
@@ -22,25 +24,34 @@ INFERENCE_MODULES = {
 UTT2PHRASES = "utt2phrases"
 
 
-def run_inference(name: str, command_line: list[str]) -> None:
+def run_inference(launcher: Launcher, name: str, command_line: list[str]) -> None:
     module = importlib.import_module(name)
     parser = module.get_parser()
     parser.add_argument("--biasing", type=yaml.safe_load)
     arguments = vars(parser.parse_args(command_line))
     arguments.pop("config", None)
     block = arguments.pop("biasing")
-    if block is not None:
-        if not isinstance(block, dict):
+    if block is not None or launcher.own_arguments:
+        if not isinstance(block := {} if block is None else block, dict):
             raise EarmarkError(f"biasing must be a block of keys such as phrases, not {block!r}")
-        recognizer, task = (getattr(module, attribute) for attribute in INFERENCE_MODULES[name])
         lists = block.pop(UTT2PHRASES, None) or _find_utt2phrases(Path(arguments["data_path_and_name_and_type"][0][0]))
         if lists and arguments.get("sim_chunk_length"):
             raise EarmarkError(f"{lists}: streaming by chunks takes one list for all utterances, under biasing.phrases")
-        _attach_to_instances(recognizer, block)
+        attach_to_instances(launcher, name, block)
         if lists:
             key = "phrases_per_audio" if arguments["batch_size"] > 1 else "phrases"
-            _add_to_batches(task, key, read_utt2phrases(Path(lists)))
+            _add_to_batches(getattr(module, INFERENCE_MODULES[name][1]), key, read_utt2phrases(Path(lists)))
     module.inference(**arguments)
+
+
+def attach_to_instances(launcher: Launcher, name: str, block: dict[str, Any]) -> None:
+    """To each recognizer that is built of one of `INFERENCE_MODULES`."""
+
+    def finish(speech2text: Any) -> None:
+        attach(speech2text, launcher.phrases, biasing=block, **launcher.options)
+        launcher.attachments.append(speech2text.attachment)
+
+    after_construction(getattr(importlib.import_module(name), INFERENCE_MODULES[name][0]), finish)
 
 
 def read_utt2phrases(path: Path) -> dict[str, PhraseList]:
@@ -60,16 +71,6 @@ def _find_utt2phrases(audio_list: Path) -> Path | None:
     """asr.sh decodes from a copy of the data folder, which has only the files that it knows."""
     places = (audio_list.with_name(UTT2PHRASES), Path("data", audio_list.parent.name, UTT2PHRASES))
     return next((place for place in places if place.exists()), None)
-
-
-def _attach_to_instances(recognizer: Any, block: dict[str, Any]) -> None:
-    construct = recognizer.__init__
-
-    def construct_and_attach(self: Any, *args: Any, **kwargs: Any) -> None:
-        construct(self, *args, **kwargs)
-        attach(self, biasing=block)
-
-    recognizer.__init__ = construct_and_attach
 
 
 def _add_to_batches(task: Any, key: str, lists: dict[str, PhraseList]) -> None:

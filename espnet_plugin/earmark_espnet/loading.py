@@ -1,18 +1,20 @@
 """Opens an ESPnet model from its experiment folder, its checkpoint or its name in the model zoo."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 import yaml
 from espnet2.bin import asr_inference, s2t_inference
+from espnet2.train.abs_espnet_model import AbsESPnetModel
 from espnet2.utils.pretrained import download_pretrained
 
 from earmark.errors import EarmarkError
 from earmark_espnet.evidence import model_of
 
-CTC_WEIGHT = 0.3  # as in most of ESPnet's decoding configs
+CTC_WEIGHT, LM_WEIGHT = 0.3, 0.3  # as in many of ESPnet's decoding configs; a model is published without its own
 CHECKPOINTS = ("valid.*.ave.pth", "valid.*.ave_*best.pth", "valid.*.best.pth", "*.pth")  # in the recipes' order
 
 
@@ -24,19 +26,37 @@ def open_model(name: str, beam: int, device: str, language: str | None) -> Any:
     trained = yaml.safe_load(config.read_text("utf-8"))
     # A config's paths start at the recipe's folder, which is somewhere above it.
     needed = trained.get("bpemodel") or (trained.get("normalize_conf") or {}).get("stats_file") or "."
-    with contextlib.chdir(next((folder for folder in config.resolve().parents if (folder / needed).exists()), ".")):
+    settings = {**files, "beam_size": beam, "device": device, "lm_weight": LM_WEIGHT, "ngram_weight": LM_WEIGHT}
+    recipe = next((folder for folder in config.resolve().parents if (folder / needed).exists()), Path())
+    with contextlib.chdir(recipe), _missing_weights() as missing_from:
         if kind == "s2t":
-            speech2text = s2t_inference.Speech2Text(**files, beam_size=beam, device=device)
+            speech2text = s2t_inference.Speech2Text(**settings)
             speech2text.lang_sym = _language_symbol(speech2text, language)
         else:
             trained_weight = (trained.get("model_conf") or {}).get("ctc_weight", 0.5)
             ctc_weight = float(trained_weight) if trained_weight in (0, 1) else CTC_WEIGHT
-            speech2text = asr_inference.Speech2Text(**files, beam_size=beam, ctc_weight=ctc_weight, device=device)
-    saved = torch.load(files[f"{kind}_model_file"], "cpu", weights_only=True, mmap=True)
-    missing = sorted(model_of(speech2text).state_dict().keys() - saved.keys())
-    if missing:  # ESPnet leaves those random without a word
-        raise EarmarkError(f"{files[f'{kind}_model_file']} lacks {len(missing)} weights, such as {missing[0]}")
+            speech2text = asr_inference.Speech2Text(**settings, ctc_weight=ctc_weight)
+    missing = missing_from[model_of(speech2text)]
+    if missing and not trained.get("use_adapter"):  # whose checkpoint may leave out what a pretrained part brings
+        raise EarmarkError(f"{files[f'{kind}_model_file']} lacks {len(missing)} weights, such as {min(missing)}")
     return speech2text
+
+
+@contextlib.contextmanager
+def _missing_weights() -> Iterator[dict[Any, list[str]]]:
+    """Gathers those of each model that ESPnet loads, in whichever form it was saved. ESPnet leaves them random."""
+    found = {}
+
+    def load_state_dict(model: Any, *args: Any, **kwargs: Any) -> Any:
+        report = torch.nn.Module.load_state_dict(model, *args, **kwargs)
+        found[model] = report.missing_keys
+        return report
+
+    AbsESPnetModel.load_state_dict = load_state_dict
+    try:
+        yield found
+    finally:
+        del AbsESPnetModel.load_state_dict
 
 
 def _experiment_files(path: Path) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from nemo.collections.asr.models import ASRModel
-from nemo.utils import AppState
 from omegaconf import OmegaConf
 
 from earmark.errors import EarmarkError
@@ -15,19 +14,33 @@ from earmark.integration.block import read_block
 from earmark.integration.hooks import require_hooks
 from earmark.integration.mixins import mix, unmix
 from earmark.phrases import Phrases
+from earmark_nemo import buffers, computer, pipelines
+from earmark_nemo.archive import MEMBER, source_of
 from earmark_nemo.batches import HOOKS
-from earmark_nemo.decoding import NEMO, bias_decodings, check_hooks, check_strategy, current_decoding, decodings_of
-from earmark_nemo.model import BLOCK, INSIDE, MEMBER, BiasedModel
+from earmark_nemo.decoding import (
+    NEMO,
+    bias_decodings,
+    check_hooks,
+    check_strategy,
+    current_decoding,
+    decodings_of,
+    require_decodings,
+)
+from earmark_nemo.model import BLOCK, INSIDE, BiasedModel
 from earmark_nemo.tokens import vocabulary_of
 
 TRAINED = ("baleen", "logit_attention")  # keys of a block that ask for a new adapter to train
 
 
-def attach(model: ASRModel, phrases: Phrases = None, **options: Any) -> ASRModel:
-    """Bias a model in place. Arguments take the place of the values in `model.cfg.biasing`, if it has that block."""
-    decodings = decodings_of(model)
-    if not decodings:
-        raise EarmarkError(f"cannot bias {type(model).__name__}: it is no CTC, transducer or Canary model of NeMo")
+def attach(model: Any, phrases: Phrases = None, **options: Any) -> Any:
+    """Bias a model, or a streaming pipeline's, in place.
+
+    Arguments take the place of the values in `model.cfg.biasing`, if it has that block.
+    """
+    if inner := pipelines.model_of(model):
+        attach(inner, phrases, **options)
+        return model
+    decodings = require_decodings(model)
     block: Any = model.cfg.get(BLOCK)
     block = OmegaConf.to_object(block) if OmegaConf.is_config(block) else block
     new = {key: block.pop(key) for key in TRAINED if isinstance(block, dict) and key in block}
@@ -35,7 +48,8 @@ def attach(model: ASRModel, phrases: Phrases = None, **options: Any) -> ASRModel
     listed, settings = read_block(block, phrases, **options)
     if settings.prompt or settings.context:
         raise EarmarkError("NeMo's models take no text in their prompt: leave out the options prompt and context")
-    check_strategy(current_decoding(model))
+    if listed:
+        check_strategy(current_decoding(model))
     require_hooks(NEMO, model, *HOOKS)
     for decoding in decodings:
         check_hooks(decoding)
@@ -53,20 +67,32 @@ def attach(model: ASRModel, phrases: Phrases = None, **options: Any) -> ASRModel
     if injection:
         injection.install()
     bias_decodings(model, attachment)
+    watch_other_paths()
     return model
 
 
-def detach(model: ASRModel) -> ASRModel:
+def detach(model: Any) -> Any:
     """The stock model again."""
+    if inner := pipelines.model_of(model):
+        detach(inner)
+        return model
     if getattr(model, "injection", None):
         model.injection.remove()
     if hasattr(model, "end_training"):
         model.end_training()
-    for target in (*decodings_of(model), model):
+    decodings = decodings_of(model)
+    for target in (*decodings, *filter(None, map(computer.computer_of, decodings)), model):
         unmix(target)
-        for name in ("attachment", "injection", "ctc_head"):
+        for name in ("attachment", "injection", "ctc_head", "biased_decoding"):
             vars(target).pop(name, None)
     return model
+
+
+def watch_other_paths() -> None:
+    """NeMo has ways to transcribe that go around a model's decoding. They stay stock for a model with no list."""
+    pipelines.watch()
+    buffers.watch()
+    computer.watch()
 
 
 def _new_adapter(model: ASRModel, attachment: Attachment, blocks: dict[str, Any]) -> Any:
@@ -86,7 +112,7 @@ def _load_adapter(model: ASRModel, attachment: Attachment) -> Any:
 
     if attachment.options.adapter != INSIDE:
         return Injection.load(model, attachment, str(attachment.options.adapter))
-    saved = AppState().get_model_metadata_from_guid(model.model_guid).restoration_path
+    saved = source_of(model)
     with tempfile.TemporaryDirectory() as folder:
         try:
             with tarfile.open(saved) as archive:

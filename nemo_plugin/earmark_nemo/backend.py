@@ -1,101 +1,134 @@
 """NeMo models behind `earmark.load`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from huggingface_hub import hf_hub_download
 from nemo.collections.asr.models import ASRModel
 from omegaconf import OmegaConf, open_dict
+from torch.nn.utils.rnn import pad_sequence
 
 from earmark.errors import EarmarkError
-from earmark.integration.backend import Backend
+from earmark.integration.backend import GPU_BATCH, BatchingBackend
 from earmark.integration.discovery import ModelSource
 from earmark.integration.hub import choose_device
+from earmark.integration.pieces import Piece
 from earmark.phrases import PhraseList
 from earmark.search.correction.draft import Draft
 from earmark.search.evidence.alignment import token_spans
 from earmark_nemo.attaching import attach
 from earmark_nemo.construction import finishing, restore_from
-from earmark_nemo.decoding import BiasedCTC, BiasedTransducer, current_decoding
+from earmark_nemo.decoding import BiasedCTC, BiasedTransducer, current_decoding, require_decodings
 from earmark_nemo.entry import is_huggingface_ctc
 from earmark_nemo.huggingface import BLOCK as WAV2VEC2_BLOCK
-from earmark_nemo.huggingface import from_huggingface
+from earmark_nemo.huggingface import Wav2Vec2, from_huggingface
 from earmark_nemo.hypotheses import as_list, nbest_of
-from earmark_nemo.tokens import tokens_of
+from earmark_nemo.prompts import canary_prompt, language_index
+from earmark_nemo.tokens import is_attention, tokens_of
 
+CPU_BATCH = 4  # NeMo's own default
 WAV2VEC2_PIECE = 12.0  # seconds. On joined utterances of dev-other, pieces of 30 s added 1.8 to its WER.
 SHORTEST = 1.0  # NeMo pads anything shorter on both sides, which would shift its times
 
 
-class NemoBackend(Backend):
+class NemoBackend(BatchingBackend):
     """CTC models and transducers decode greedily, as their configs say: correction needs no beam."""
 
-    def __init__(self, model: Any, prompt: dict[str, str]) -> None:
+    may_overlap = True
+
+    def __init__(self, model: Any, language: str | None) -> None:
         super().__init__(tokens_of(model.decoding), model.attachment)
-        self.model, self.prompt, self.sample_rate = model, prompt, model.preprocessor._sample_rate
+        self.model, self.sample_rate = model, model.preprocessor._sample_rate
         self.encoder = None if model.injection else model.encoder
         self.blank = getattr(model.decoding, "blank_id", None)
         self.piece = WAV2VEC2_PIECE if WAV2VEC2_BLOCK in model.cfg else self.window
+        self.batch_size = CPU_BATCH if model.device.type == "cpu" else GPU_BATCH
+        self.prompt = canary_prompt(model, language) if is_attention(model.decoding) else None
+        self.language_index = language_index(model, language)
+
+    def cast(self, dtype: torch.dtype) -> None:
+        """The features are still computed in single precision."""
+        for part in self.model.children():
+            if part is not self.model.preprocessor or isinstance(part, Wav2Vec2):
+                part.to(dtype)
+        self.model.preprocessor.register_forward_hook(lambda _, __, output: _features_as(dtype, self.model, *output))
 
     def export(self, phrases: PhraseList, output: Path) -> None:
         from earmark_nemo.export import export
 
         export(self.model, phrases, output)
 
-    def draft(self, samples: np.ndarray, phrases: PhraseList) -> Draft:
-        wave = torch.from_numpy(np.pad(samples, (0, max(round(SHORTEST * self.sample_rate) - len(samples), 0))))
-        decoding = current_decoding(self.model)
-        with self.attachment.deferring(phrases) as drafts:
-            best = nbest_of(self._decode(decoding, wave))[0]
-        (draft,), frames = drafts, _token_frames(decoding, best)
-        draft.text = " ".join(decoding.text_of(draft.ordinary_tokens).split())
-        seconds = self.model.cfg.preprocessor.window_stride * getattr(self.model.encoder, "subsampling_factor", 0)
-        draft.times = frames * seconds if frames is not None and seconds else None
-        return draft
-
     @torch.inference_mode()
-    def _decode(self, decoding: Any, wave: torch.Tensor) -> Any:
+    def draft_batch(self, pieces: Sequence[Piece]) -> list[tuple[Piece, Draft]]:
+        least, decoding = round(SHORTEST * self.sample_rate), current_decoding(self.model)
+        waves = [torch.from_numpy(np.pad(each.samples, (0, max(least - len(each.samples), 0)))) for each in pieces]
+        with self.attachment.deferring([piece.phrases for piece in pieces]) as drafts:
+            results = self._decode(decoding, waves)
+        seconds = self.model.cfg.preprocessor.window_stride * getattr(self.model.encoder, "subsampling_factor", 0)
+        for draft, result in zip(drafts, results, strict=True):
+            draft.text = " ".join(decoding.text_of(draft.ordinary_tokens).split())
+            frames = _token_frames(decoding, nbest_of(result)[0])
+            draft.times = frames * seconds if frames is not None and seconds else None
+        return list(zip(pieces, drafts, strict=True))
+
+    def _decode(self, decoding: Any, waves: list[torch.Tensor]) -> list[Any]:
         """The two steps of `transcribe` that matter, without its data loader and its walks over all the weights."""
-        model = self.model
-        if not isinstance(decoding, BiasedCTC | BiasedTransducer):
-            return model.stock.transcribe([wave], return_hypotheses=True, verbose=False, **self.prompt)[0]
-        signal, length = wave[None].to(model.device), torch.tensor([len(wave)], device=model.device)
-        output, lengths = model(input_signal=signal, input_signal_length=length)[:2]
+        model, rows = self.model, len(waves)
+        lengths = torch.tensor([len(wave) for wave in waves], device=model.device)
+        inputs = {
+            "input_signal": pad_sequence(waves, batch_first=True).to(model.device),
+            "input_signal_length": lengths,
+        }
+        if self.language_index is not None:
+            inputs["prompt_indices"] = lengths.new_tensor([self.language_index] * rows)
+        if self.prompt:
+            *_, encoded, mask = model(**inputs)
+            return decoding.decode_predictions_tensor(encoded, mask, lengths.new_tensor([self.prompt] * rows), True)
+        output, frames = model(**inputs)[:2]
         if isinstance(decoding, BiasedTransducer):
-            return decoding.rnnt_decoder_predictions_tensor(output, lengths, return_hypotheses=True)[0]
+            return decoding.rnnt_decoder_predictions_tensor(output, frames, return_hypotheses=True)
         log_probs = model.ctc_decoder(encoder_output=output) if hasattr(model, "ctc_decoder") else output
-        return decoding.ctc_decoder_predictions_tensor(log_probs, lengths, return_hypotheses=True)[0]
+        return decoding.ctc_decoder_predictions_tensor(log_probs, frames, return_hypotheses=True)
 
 
 def load(source: ModelSource, beam: int, device: str | None, options: dict[str, Any]) -> NemoBackend:
-    model, language = open_model(source).to(choose_device(device)).eval(), options.get("language")
-    prompt = {"source_lang": language, "target_lang": language} if language else {}
-    if hasattr(model, "transf_decoder"):
+    model = open_model(source, options.get("language")).to(choose_device(device)).eval()
+    require_decodings(model)
+    wanted: dict[str, Any] = {"strategy": "greedy_batch"}
+    if is_attention(model.decoding):
+        wanted = {"strategy": "beam", "beam": {"beam_size": beam}}
+    elif getattr(model.decoding, "durations", None):
+        wanted["tdt_include_token_duration"] = True
+    if any(model.cfg.decoding.get(key) != value for key, value in wanted.items()):
         with open_dict(model.cfg.decoding):
-            model.cfg.decoding.merge_with({"strategy": "beam", "beam": {"beam_size": beam}})
-        model.change_decoding_strategy(model.cfg.decoding)
-    elif current_decoding(model).cfg.strategy != "greedy_batch":
-        with open_dict(model.cfg.decoding):
-            model.cfg.decoding.strategy = "greedy_batch"
+            model.cfg.decoding.merge_with(wanted)
         model.change_decoding_strategy(model.cfg.decoding)
     attach(model, **options)
     if model.injection and hasattr(model, "ctc_decoder"):  # the adapter was trained for that head
         model.change_decoding_strategy(OmegaConf.create({"strategy": "greedy_batch"}), "ctc", verbose=False)
-    return NemoBackend(model, prompt)
+    return NemoBackend(model, model.attachment.options.language)
 
 
-def open_model(source: ModelSource) -> Any:
-    path = source.path
-    files = sorted(path.glob("*.nemo")) if path.is_dir() else [path] if path.suffix == ".nemo" else []
-    if len(files) > 1:
-        raise EarmarkError(f"{source.name} holds {len(files)} .nemo files: name one")
-    if files:
-        return restore_from(files[0], map_location="cpu")
+def open_model(source: ModelSource, language: str | None = None) -> Any:
+    names = [name for name in source.files if name.endswith(".nemo")]
+    if len(names) > 1:
+        raise EarmarkError(f"{source.name} holds {len(names)} .nemo files: name one, on this machine")
+    if names and not source.is_local:
+        return restore_from(hf_hub_download(source.name, names[0]), map_location="cpu")
+    if names:
+        return restore_from(source.path / names[0] if source.path.is_dir() else source.path, map_location="cpu")
     if is_huggingface_ctc(source):
-        return from_huggingface(source.name)
+        return from_huggingface(source.name, language)
     with finishing():
         return ASRModel.from_pretrained(source.name, map_location="cpu")
+
+
+def _features_as(dtype: torch.dtype, model: Any, features: torch.Tensor, lengths: torch.Tensor) -> Any:
+    """wav2vec2 takes samples, which it normalizes before it rounds them."""
+    return features if isinstance(model.encoder, Wav2Vec2) else features.to(dtype), lengths
 
 
 def _token_frames(decoding: Any, hypothesis: Any) -> np.ndarray | None:
@@ -106,4 +139,5 @@ def _token_frames(decoding: Any, hypothesis: Any) -> np.ndarray | None:
         return None
     stamps = hypothesis.timestamp
     starts = np.array(as_list(stamps["timestep"] if isinstance(stamps, dict) else stamps))
-    return np.array([starts, starts + 1]).T
+    durations = as_list(hypothesis.token_duration) if decoding.durations and len(starts) else 1
+    return np.array([starts, starts + np.maximum(durations, 1)]).T

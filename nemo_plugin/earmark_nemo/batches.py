@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from earmark.integration.attachment import wrong_count
+from earmark.integration.mixins import overriding
 from earmark.search.biaser import Biaser, decide, examine
 from earmark.search.correction.result import write_into
 from earmark.transcript import Transcript
@@ -23,12 +24,8 @@ class BatchSteps:
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        vars(self.model).update(zip(HOOKS, (self.forward, self.process), strict=True))
-        try:
+        with overriding(self.model, **dict(zip(HOOKS, (self.forward, self.process), strict=True))):
             yield
-        finally:
-            for name in HOOKS:
-                del vars(self.model)[name]
         if self.own is not None and self.loaded != len(self.own):
             raise wrong_count(len(self.own), self.loaded)
 

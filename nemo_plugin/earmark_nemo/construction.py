@@ -7,17 +7,20 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, wraps
+from functools import cache
 from typing import Any
 
 from nemo.collections.asr.models import ASRModel
 
+from earmark.integration.construction import after_construction
+from earmark.integration.launcher import Launcher
 from earmark_nemo import huggingface
-from earmark_nemo.attaching import attach
+from earmark_nemo.attaching import attach, watch_other_paths
+from earmark_nemo.decoding import decodings_of
 from earmark_nemo.model import BLOCK
 
 _restoring = ContextVar("restoring", default=False)
-_always = False
+_launcher: Launcher | None = None
 
 
 def restore_from(path: str | os.PathLike[str], **arguments: Any) -> Any:
@@ -37,44 +40,24 @@ def finishing() -> Iterator[None]:
         _restoring.reset(token)
 
 
-def finish_every_model() -> None:
-    global _always
+def finish_every_model(launcher: Launcher) -> None:
+    global _launcher
     _watch_classes()
-    _always = True
+    watch_other_paths()  # before a script imports their names
+    _launcher = launcher
 
 
 def _finish(model: Any) -> None:
+    if not (_launcher or _restoring.get()):
+        return
     if huggingface.BLOCK in model.cfg:
         huggingface.install(model)
-    if model.cfg.get(BLOCK) is not None:
+    if _launcher and (_launcher.own_arguments or decodings_of(model)):  # a manifest's rows may still bring lists
+        _launcher.attachments.append(attach(model, _launcher.phrases, **_launcher.options).attachment)
+    elif model.cfg.get(BLOCK) is not None:
         attach(model)
 
 
 @cache
 def _watch_classes() -> None:
-    """Wrap the constructor of every ASR model, including those that a user's script defines later."""
-    pending = [ASRModel]
-    while pending:
-        model_class = pending.pop()
-        _watch(model_class)
-        pending += model_class.__subclasses__()
-
-    def watch_new(model_class: Any, **arguments: Any) -> None:
-        super(ASRModel, model_class).__init_subclass__(**arguments)
-        _watch(model_class)
-
-    ASRModel.__init_subclass__ = classmethod(watch_new)
-
-
-def _watch(model_class: Any) -> None:
-    if "__init__" not in vars(model_class):
-        return
-    construct = model_class.__init__
-
-    @wraps(construct)
-    def watched(self: Any, *args: Any, **kwargs: Any) -> None:
-        construct(self, *args, **kwargs)
-        if type(self).__init__ is watched and (_always or _restoring.get()):  # the outermost constructor is done
-            _finish(self)
-
-    model_class.__init__ = watched
+    after_construction(ASRModel, _finish)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,11 +24,14 @@ from earmark.search.evidence import Evidence
 from earmark.search.evidence.alignment import path_tokens
 from earmark.search.first_pass import steers
 from earmark_nemo import fusion, hypotheses, streaming
+from earmark_nemo.computer import BiasedComputer, computer_of
 from earmark_nemo.evidence import attention_evidence, ctc_evidence, project_frames, transducer_evidence
 from earmark_nemo.hypotheses import as_list, nbest_of
+from earmark_nemo.tokens import tokens_of
 
 Corrections = list[dict[int, Correction]] | None  # for each utterance, by rank; None if they are deferred
 NEMO = "nemo_toolkit"
+TIMES_ON, TIMES_OFF = "<|timestamp|>", "<|notimestamp|>"  # in Canary's prompt
 
 
 class BiasedDecoding(Mixin):
@@ -138,6 +142,7 @@ class BiasedTransducer(BiasedDecoding):
         "decoding.joint.joint_after_projection",
     )
     fusion_strategy, fusion_hooks = "malsd_batch", ("decoding.decoding_computer.fusion_models",)
+    overheard: Any = None  # while a caller makes the edits itself, this gathers each row's frames for it
 
     def rnnt_decoder_predictions_tensor(
         self,
@@ -147,7 +152,18 @@ class BiasedTransducer(BiasedDecoding):
         partial_hypotheses: list[Hypothesis] | None = None,
     ) -> list[Any]:
         arguments = (encoder_output, encoded_lengths, return_hypotheses, streaming.as_drafted(partial_hypotheses))
-        return self.decode(len(encoder_output), lambda stock: stock.rnnt_decoder_predictions_tensor(*arguments))
+        with self.attachment.turn:
+            if self.overheard is None:
+                return self.decode(len(encoder_output), lambda stock: stock.rnnt_decoder_predictions_tensor(*arguments))
+            with torch.no_grad():
+                self.overheard += project_frames(self, encoder_output, encoded_lengths)
+            return self.stock.rnnt_decoder_predictions_tensor(*arguments)
+
+    def compute_rnnt_timestamps(self, hypothesis: Hypothesis, *args: Any, **kwargs: Any) -> Hypothesis:
+        timed = self.stock.compute_rnnt_timestamps(hypothesis, *args, **kwargs)
+        if getattr(timed, "matches", None):  # a script has had it corrected before it asked for the times
+            hypotheses.align_stamps(timed)
+        return timed
 
     def search(self, call: Call, **arguments: Any) -> tuple[list[Any], Corrections]:
         encoded, lengths = arguments["encoder_output"], arguments["encoded_lengths"]
@@ -211,7 +227,18 @@ class BiasedAttention(BiasedDecoding):
             [self.draft(as_list(each.y_sequence), evidence, row, prompt=prompt, steered=steered) for each in nbest]
             for row, (nbest, prompt) in enumerate(zip(map(nbest_of, results), prompts, strict=True))
         ]
+        if call.deferred is not None:  # its caller writes the edits into a text without times
+            nbests = [[self._untimed(draft) for draft in nbest] for nbest in nbests]
         return results, call.correct(nbests)
+
+    def _untimed(self, draft: Draft) -> Draft:
+        """As if no times had been asked for. They stand between any two words, and a phrase may have several."""
+        names = self.tokenizer.ids_to_tokens(list(draft.prompt))
+        if TIMES_ON not in names:
+            return draft
+        prompt, tokens = list(draft.prompt), draft.ordinary_tokens
+        prompt[names.index(TIMES_ON)] = tokens_of(self).index(TIMES_OFF)
+        return replace(draft, text=self.text_of(tokens), tokens=tokens, prompt=prompt)
 
     def text_of(self, tokens: list[int]) -> str:
         return self.decode_ids_to_str(tokens)
@@ -229,6 +256,13 @@ def decodings_of(model: Any) -> list[Any]:
     return [decoding for decoding in found if isinstance(decoding, tuple(MIXINS))]
 
 
+def require_decodings(model: Any) -> list[Any]:
+    if not (decodings := decodings_of(model)):
+        way_out = ": use earmark.load" if hasattr(model, "perception") else ""  # a speech LLM, such as canary-qwen
+        raise EarmarkError(f"cannot attach to {type(model).__name__}, no CTC, transducer or Canary model{way_out}")
+    return decodings
+
+
 def current_decoding(model: Any) -> Any:
     return model.ctc_decoding if getattr(model, "cur_decoder", None) == "ctc" else model.decoding
 
@@ -237,6 +271,9 @@ def bias_decodings(model: Any, attachment: Attachment) -> None:
     for decoding in decodings_of(model):
         mix(decoding, _mixin_for(decoding))
         decoding.attachment, decoding.ctc_head = attachment, getattr(model, "ctc_decoder", None)
+        if computer := computer_of(decoding):
+            mix(computer, BiasedComputer)
+            computer.biased_decoding = decoding
 
 
 def check_hooks(decoding: Any) -> None:

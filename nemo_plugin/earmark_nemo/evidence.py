@@ -4,29 +4,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 
 from earmark.search.evidence.attention import AttentionEvidence, in_padded_batches
 from earmark.search.evidence.ctc import CtcEvidence
+from earmark.search.evidence.frames import HostFrames
 from earmark.search.evidence.transducer import Transducer, TransducerEvidence
 from earmark_nemo.tokens import tokenizer_of
 
 
 def ctc_evidence(log_probs: Callable[[], torch.Tensor], lengths: torch.Tensor | None, blank: int) -> CtcEvidence:
     """`log_probs` gives (batch, frames, vocab)."""
-
-    @torch.no_grad()
-    def on_host() -> list[np.ndarray]:
-        rows = log_probs().detach().float().cpu().numpy()
-        return list(rows) if lengths is None else [row[:n] for row, n in zip(rows, lengths.tolist(), strict=True)]
-
-    return CtcEvidence(on_host, blank)
+    return CtcEvidence(torch.no_grad()(lambda: HostFrames.of_padded(log_probs(), lengths)), blank)
 
 
 def project_frames(decoding: Any, encoded: torch.Tensor, lengths: torch.Tensor) -> list[torch.Tensor]:
     """From the encoder's (batch, size, frames) to each utterance's (frames, hidden), ready for the joint."""
-    projected = decoding.decoding.joint.project_encoder(encoded.transpose(1, 2))
+    joint = decoding.decoding.joint
+    projected = joint.project_encoder(encoded.transpose(1, 2).to(next(joint.parameters()).dtype))
     return [row[:length] for row, length in zip(projected, lengths.tolist(), strict=True)]
 
 

@@ -2,8 +2,10 @@
 
 import json
 import math
+from collections.abc import Collection
 from typing import Any
 
+import langcodes
 import torch
 from nemo.collections.asr.models import EncDecCTCModel
 from nemo.core import NeuralModule
@@ -55,12 +57,19 @@ class Waveform(NeuralModule):
         return input_signal, length
 
 
-def from_huggingface(name: str) -> EncDecCTCModel:
-    """A model by its name or folder. One that writes only capitals writes lower case, as NeMo's do."""
-    source, tokenizer = load_weights(AutoModelForCTC, name), AutoTokenizer.from_pretrained(name)
+def from_huggingface(name: str, language: str | None = None) -> EncDecCTCModel:
+    """A model by its name or folder. One that writes only capitals writes lower case, as NeMo's do.
+
+    `language` chooses among the output layers of a model that has one for each, as MMS does.
+    """
+    tokenizer, of_language = AutoTokenizer.from_pretrained(name), {}
+    if language and getattr(tokenizer, "target_lang", None):
+        tokenizer.set_target_lang(_mms_language(language, tokenizer.vocab))
+        of_language = {"target_lang": tokenizer.target_lang, "ignore_mismatched_sizes": True}
+    source = load_weights(AutoModelForCTC, name, **of_language)
     if source.main_input_name != "input_values":
         raise EarmarkError(f"{name} takes spectrograms; of Hugging Face's CTC models, earmark runs those of waveforms")
-    blank, head = source.config.pad_token_id, source.lm_head
+    blank, head = tokenizer.pad_token_id if of_language else source.config.pad_token_id, source.lm_head
     order = [*(i for i in range(head.out_features) if i != blank), blank]  # NeMo's blank is last
     labels = [token or f"<{i}>" for i, token in zip(order, tokenizer.convert_ids_to_tokens(order[:-1]), strict=False)]
     if not any(label.islower() for label in labels if len(label) == 1):
@@ -90,6 +99,18 @@ def from_huggingface(name: str) -> EncDecCTCModel:
     install(model, source.base_model)
     model.decoder.decoder_layers[0].load_state_dict({"weight": head.weight[order, :, None], "bias": head.bias[order]})
     return model.eval()
+
+
+def _mms_language(language: str, known: Collection[str]) -> str:
+    """MMS names languages by three letters, and some also by a script or a dialect."""
+    code = (
+        language if language in known or not langcodes.tag_is_valid(language) else langcodes.get(language).to_alpha3()
+    )
+    found = [code] if code in known else [name for name in known if name.startswith(f"{code}-")]
+    if len(found) != 1:
+        way_out = f"name one of {', '.join(found)}" if found else "give one of the codes in its vocab.json"
+        raise EarmarkError(f'the model has no single language "{language}": {way_out}')
+    return found[0]
 
 
 def describe(name: str, role: str) -> dict[str, Any]:

@@ -74,10 +74,16 @@ def write(hypothesis: Hypothesis, transcript: Transcript) -> None:
     if old_words == new_words:
         return
     if (confidence := hypothesis.word_confidence) is not None and len(confidence) == len(old_words):
-        hypothesis.word_confidence = [min(confidence[run.start : run.stop]) for run in _origins(old_words, new_words)]
+        hypothesis.word_confidence = [min(confidence[run.start : run.stop]) for run in origins(old_words, new_words)]
+    align_stamps(hypothesis)
+
+
+def align_stamps(hypothesis: Hypothesis) -> None:
+    """Give the words and segments of its `timestamp` those of its text."""
+    new_words = hypothesis.text.split()
     stamps = hypothesis.timestamp if isinstance(hypothesis.timestamp, dict) else {}
     if old := stamps.get("word"):
-        runs, ends = _origins([stamp["word"] for stamp in old], new_words), {"end_offset", "end"} & old[0].keys()
+        runs, ends = origins([stamp["word"] for stamp in old], new_words), {"end_offset", "end"} & old[0].keys()
         stamps["word"] = [
             {**old[run[0]], "word": word, **{key: old[run[-1]][key] for key in ends}}
             for word, run in zip(new_words, runs, strict=True)
@@ -86,14 +92,14 @@ def write(hypothesis: Hypothesis, transcript: Transcript) -> None:
         numbers, words = zip(
             *((n, word) for n, stamp in enumerate(old) for word in stamp["segment"].split()), strict=True
         )
-        homes = [numbers[run[0]] for run in _origins(words, new_words)]
+        homes = [numbers[run[0]] for run in origins(words, new_words)]
         stamps["segment"] = [
             {**old[number], "segment": " ".join(word for _, word in own)}
             for number, own in groupby(zip(homes, new_words, strict=True), key=lambda pair: pair[0])
         ]
 
 
-def _origins(old_words: Sequence[str], new_words: Sequence[str]) -> list[range]:
+def origins(old_words: Sequence[str], new_words: Sequence[str]) -> list[range]:
     """For each new word, the old ones that it stands for. Where they differ, the new share the old evenly."""
     origins: list[range] = []
     opcodes = Levenshtein.opcodes(fold_all(old_words), fold_all(new_words))

@@ -1,8 +1,6 @@
 """The mixin that gives a NeMo model its list."""
 
 import inspect
-import tarfile
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,17 +11,17 @@ from omegaconf import DictConfig, open_dict
 from earmark.integration.attachment import Attachment
 from earmark.integration.block import write_block
 from earmark.integration.mixins import Mixin
+from earmark.options import Options
 from earmark.phrases import Phrases
 from earmark.search.biaser import Biaser
-from earmark_nemo import streaming
+from earmark_nemo import archive, manifests, streaming
 from earmark_nemo.batches import BatchSteps
 from earmark_nemo.decoding import BiasedCTC, bias_decodings, check_strategy, current_decoding
 from earmark_nemo.tokens import vocabulary_of
 
 BLOCK = "biasing"
 SUBMODULE = "biasing_adapter"  # of a model whose adapter is learning
-MEMBER = "earmark_adapter"  # of a .nemo file
-INSIDE = f"nemo:{MEMBER}"
+INSIDE = f"nemo:{archive.MEMBER}"
 
 
 class BiasedModel(Mixin):
@@ -41,21 +39,26 @@ class BiasedModel(Mixin):
         phrases_per_audio: Sequence[Phrases] | None = None,
         **kwargs: Any,
     ) -> Any:
-        with self.attachment.call(phrases, phrases_per_audio) as call:
-            if call.own is not None and getattr(self, "timestamps_asr_model", None) is not None:
+        rows = manifests.rows_of(audio)
+        with self.attachment.call(phrases, manifests.lists_of(rows, phrases_per_audio)) as call:
+            if call.own is not None and archive.aligner_of(self) is not None:
                 # Canary cuts a recording into chunks, which then fill a batch.
                 recordings = audio if isinstance(audio, list | tuple) else [audio]
-                pairs = zip(recordings, call.biasers(len(recordings)), strict=True)
+                alone = manifests.one_at_a_time(rows) if rows else ([recording] for recording in recordings)
+                pairs = zip(alone, call.biasers(len(rows or recordings)), strict=True)
                 return [self._transcribe_alone(one, biaser, *args, **kwargs) for one, biaser in pairs]
-            with (steps := BatchSteps(self, call.own)).installed():
-                results = self.stock.transcribe(audio, *args, **kwargs)
-        if getattr(self, "timestamps_asr_model", None) is not None:
+            return self._transcribe_in_batches(audio, call.own, *args, **kwargs)
+
+    def _transcribe_alone(self, audio: Any, biaser: Biaser, *args: Any, **kwargs: Any) -> Any:
+        with self.attachment.holding([biaser]):
+            return self._transcribe_in_batches(audio, None, *args, **kwargs)[0]
+
+    def _transcribe_in_batches(self, audio: Any, own: Sequence[Biaser] | None, *args: Any, **kwargs: Any) -> Any:
+        with (steps := BatchSteps(self, own)).installed():
+            results = self.stock.transcribe(audio, *args, **kwargs)
+        if archive.aligner_of(self) is not None:
             steps.report_joined(results)
         return results
-
-    def _transcribe_alone(self, recording: Any, biaser: Biaser, *args: Any, **kwargs: Any) -> Any:
-        with self.attachment.holding([biaser]):
-            return self.transcribe([recording], *args, **kwargs)[0]
 
     def conformer_stream_step(
         self, *args: Any, phrases: Phrases = None, phrases_per_audio: Sequence[Phrases] | None = None, **kwargs: Any
@@ -84,16 +87,20 @@ class BiasedModel(Mixin):
     def save_to(self, save_path: str) -> None:
         """The file holds the list itself, and the adapter as a member that stock NeMo passes over."""
         before, options = self.cfg.get(BLOCK), self.attachment.options.updated({"adapter": self.injection and INSIDE})
-        learning = self._modules.pop(SUBMODULE, None)
+        path, learning = Path(save_path).expanduser(), self._modules.pop(SUBMODULE, None)
+        is_stock = not self.attachment.phrases and options == Options()  # as under the launcher, with no list
         with open_dict(self.cfg):
-            self.cfg[BLOCK] = write_block(self.attachment.phrases, options)
+            self.cfg.pop(BLOCK, None)
+            self.cfg.update(
+                {} if is_stock and before is None else {BLOCK: write_block(self.attachment.phrases, options)}
+            )
         try:
-            self.stock.save_to(save_path)
+            with archive.keeping_aligner(path, self):
+                self.stock.save_to(save_path)
         finally:
             self._modules.update({SUBMODULE: learning} if learning else {})
             with open_dict(self.cfg):
-                self.cfg.pop(BLOCK) if before is None else self.cfg.update({BLOCK: before})
+                self.cfg.pop(BLOCK, None) if before is None else self.cfg.update({BLOCK: before})
+        self.attachment.was_used = True
         if self.injection and is_global_rank_zero():
-            with tempfile.TemporaryDirectory() as folder, tarfile.open(Path(save_path).expanduser(), "a") as archive:
-                self.injection.save(Path(folder))
-                archive.add(folder, MEMBER)
+            archive.add_adapter(path, self.injection)

@@ -9,15 +9,15 @@ import torch
 from nemo.collections.asr.parts.utils.rnnt_utils import Hypothesis
 
 from earmark.errors import EarmarkError
-from earmark.search.biaser import Biaser, decide, examine
-from earmark.search.correction.draft import Draft
+from earmark.search.biaser import Biaser
 from earmark.search.correction.result import Correction
 from earmark.search.correction.streams import Settled
 from earmark.search.evidence.alignment import edit_path, path_tokens, token_spans
 from earmark.search.evidence.ctc import CtcEvidence
+from earmark.search.evidence.frames import HostFrames
 from earmark_nemo import hypotheses
-from earmark_nemo.evidence import transducer_evidence
 from earmark_nemo.hypotheses import as_list
+from earmark_nemo.tails import Stream, Written, correct_streams, correct_tails
 
 
 class CtcStream(NamedTuple):
@@ -27,24 +27,16 @@ class CtcStream(NamedTuple):
     log_probs: np.ndarray  # of the frames after them, which NeMo does not keep
 
 
-class TransducerStream(NamedTuple):
-    settled: Settled
-    projected: torch.Tensor  # (frames, hidden), from `first_frame` on
-    first_frame: int
-
-
 def step_ctc(stock_step: Callable[..., Any], decoding: Any, biasers: list[Biaser], given: dict[str, Any]) -> Any:
     """What `conformer_stream_step` returns."""
     chunk_alone = {"previous_pred_out": None, "return_transcription": False, "return_log_probs": True}
     _, _, *caches, log_probs, lengths = stock_step(**{**given, **chunk_alone})
-    chunks = [
-        row[:length] for row, length in zip(log_probs.detach().float().cpu().numpy(), lengths.tolist(), strict=True)
-    ]
+    chunks = HostFrames.of_padded(log_probs, lengths)
     earlier = given.get("previous_pred_out") or [None] * len(chunks)
     streams = [_resume_ctc(labels, chunk, decoding.blank_id) for labels, chunk in zip(earlier, chunks, strict=True)]
     evidence = CtcEvidence(lambda: [stream.log_probs for stream in streams], decoding.blank_id)
     drafts = [evidence.greedy_draft(biasers[0].vocabulary, row) for row in range(len(streams))]
-    tails = _correct_tails(streams, drafts, biasers)
+    tails = correct_tails(streams, drafts, biasers)
 
     labels, results = [], []
     for stream, tail in zip(streams, tails, strict=True):
@@ -63,53 +55,34 @@ def as_drafted(partial_hypotheses: list[Any] | None) -> list[Any] | None:
     return partial_hypotheses and [getattr(hypothesis, "drafted", hypothesis) for hypothesis in partial_hypotheses]
 
 
-def resume(drafted: Sequence[Hypothesis | None], chunks: Sequence[torch.Tensor]) -> list[TransducerStream]:
+def resume(drafted: Sequence[Hypothesis | None], chunks: Sequence[torch.Tensor]) -> list[Stream]:
     """Each row's stream with its new frames. It must come before the search, which updates hypotheses in place."""
     streams = []
     for hypothesis, chunk in zip(drafted, chunks, strict=True):
         heard = int(getattr(getattr(hypothesis, "dec_state", None), "decoded_length", 0))
         stream = vars(hypothesis).pop("stream", None) if hypothesis else None
-        if stream is None or stream.first_frame + len(stream.projected) != heard:
+        if stream is None or stream.heard != heard:
             # Chunks that were decoded without a list are gone, and their tokens stay as they are.
             settled = stream.settled if stream else Settled()
             tokens = len(hypothesis.y_sequence) if hypothesis else 0
-            stream = TransducerStream(settled._replace(tokens=tokens), chunk[:0], heard)
-        streams.append(stream._replace(projected=torch.cat([stream.projected, chunk])))
+            stream = Stream(settled._replace(tokens=tokens), chunk[:0], heard)
+        streams.append(stream.extended(chunk))
     return streams
 
 
 def correct_transducer(
-    decoding: Any, streams: Sequence[TransducerStream], results: Sequence[Hypothesis], biasers: Sequence[Biaser]
+    decoding: Any, streams: Sequence[Stream], results: Sequence[Hypothesis], biasers: Sequence[Biaser]
 ) -> list[dict[int, Correction]]:
     """The correction of each whole stream so far. Each result also gets what the next chunk will need."""
     if not all(hasattr(getattr(result, "dec_state", None), "decoded_length") for result in results):
         raise EarmarkError("cannot bias a stream in this decoding strategy: use greedy_batch")
-    frames: dict[tuple[int, ...], list[int]] = {}
-    evidence, drafts = [transducer_evidence(decoding, [stream.projected for stream in streams], frames)], []
-    for row, (stream, result) in enumerate(zip(streams, results, strict=True)):
-        tokens, times = (as_list(values)[stream.settled.tokens :] for values in (result.y_sequence, result.timestamp))
-        frames[(row, *tokens)] = [time - stream.first_frame for time in times]
-        drafts.append(Draft.of(tokens, biasers[row].vocabulary, evidence, row))
-
+    written = [Written(as_list(result.y_sequence), as_list(result.timestamp)) for result in results]
     corrections = []
-    for stream, result, tail in zip(streams, results, _correct_tails(streams, drafts, biasers), strict=True):
-        whole, settled = stream.settled.extend(decoding.draft(as_list(result.y_sequence)), tail)
-        first_frame = stream.first_frame
-        if settled.tokens > stream.settled.tokens:
-            first_frame = min(int(result.timestamp[settled.tokens - 1]), first_frame + len(stream.projected))
-        drafted = copy.copy(result)
-        drafted.stream = TransducerStream(settled, stream.projected[first_frame - stream.first_frame :], first_frame)
-        result.drafted = drafted
+    for result, (whole, stream) in zip(results, correct_streams(decoding, streams, written, biasers), strict=True):
+        result.drafted = copy.copy(result)
+        result.drafted.stream = stream
         corrections.append({0: whole})
     return corrections
-
-
-def _correct_tails(
-    streams: Sequence[CtcStream | TransducerStream], drafts: Sequence[Draft], biasers: Sequence[Biaser]
-) -> list[Correction]:
-    """The words of each stream that are not yet settled, judged beside what came before them."""
-    pairs = zip(streams, examine(drafts, biasers), strict=True)
-    return [decide([candidates], stream.settled.heard)[0] for stream, candidates in pairs]
 
 
 def _resume_ctc(labels: torch.Tensor | None, chunk: np.ndarray, blank: int) -> CtcStream:

@@ -57,7 +57,8 @@ def serve():
         server.shutdown()
 
 
-def wikipedia(query, _):
+def wikipedia(query, headers):
+    assert "(corpus@example.org)" in headers["User-Agent"]
     if query.get("list") == "categorymembers":
         start = int(query.get("cmcontinue", 0))
         members = [{"pageid": 1, "ns": 1, "title": f"Talk:{title}"} for title in PAGES][start : start + 2]
@@ -71,16 +72,21 @@ def wikipedia(query, _):
 
 
 def test_wikipedia_is_paged_waited_for_and_filtered(serve, tmp_path, monkeypatch):
-    def fetch(statuses):
+    def fetch(statuses, contact="corpus@example.org"):
         address = serve(wikipedia, statuses)
         monkeypatch.setattr("wikipediaapi.Wikipedia._build_url", staticmethod(lambda _: address))
         return sorted(
-            article.title for article in articles.from_wikipedia(["vital"], 3, 0, tmp_path) if article.is_usable
+            article.title
+            for article in articles.from_wikipedia(["vital"], 3, 0, tmp_path, contact)
+            if article.is_usable
         )
 
     assert fetch([429, 200, 503]) == ["A", "B", "C"]
     with pytest.raises(EarmarkError, match="Wikipedia"):
         fetch([403])
+    for contact in ("", "me", "a@example.org\r\nCookie: b"):
+        with pytest.raises(EarmarkError, match="--contact"):
+            fetch([], contact)
 
 
 def test_an_endpoint_is_waited_for_believed_only_in_part_and_given_no_other_key(serve, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 
 from conftest import WHISPER, read_rows, write_rows
 from earmark.audio import write_audio
-from earmark.recognizer import Recognizer
+from earmark_nemo.backend import NemoBackend
 from toys import CLIPS, EXAMPLES, WRONG
 
 
@@ -74,21 +74,22 @@ def test_broken_rows_are_named_and_the_others_written(transcribe):
 
 
 def test_a_killed_run_resumes_unless_its_list_changed(transcribe, monkeypatch):
-    heard, stock, limit = [], Recognizer.transcribe, [1]
+    heard, stock, limit = [], NemoBackend.draft_batch, [1]
 
-    def counted(self, audio, *args, **kwargs):
+    def counted(self, pieces):
         if len(heard) == limit[0]:
             raise KeyboardInterrupt
-        heard.append(audio.name)
-        return stock(self, audio, *args, **kwargs)
+        heard.extend(f"{'ab'[len(piece.samples) == len(CLIPS[1])]}.wav" for piece in pieces)
+        return stock(self, pieces)
 
-    monkeypatch.setattr(Recognizer, "transcribe", counted)
-    arguments = ["data/a.wav", "data/b.wav", "--output", "out.txt"]
+    monkeypatch.setattr(NemoBackend, "draft_batch", counted)
+    monkeypatch.setattr(NemoBackend, "may_overlap", False)
+    arguments = ["data/a.wav", "data/b.wav", "--output", "out.txt", "--batch-size", "1"]
     assert transcribe(*arguments)[0] == 130
     limit[0] = 2
     assert transcribe(*arguments, "--strength", "2")[0] == 130
     limit[0] = 9
-    assert transcribe(*arguments)[0] == 0
+    assert transcribe(*arguments, "--batch-size", "2")[0] == 0
     assert heard == ["a.wav", "a.wav", "b.wav"]
     assert Path("out.txt").read_text() == f"the Grafana dashboards\n{WRONG[1]}\n"
 
@@ -127,3 +128,13 @@ def test_a_missing_extra_is_named(transcribe, monkeypatch):
 def test_help_imports_nothing_slow():
     code = "import sys, earmark.cli.main; print({'torch', 'numba', 'nemo', 'espnet2', 'av'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_workers_share_a_manifest_and_keep_its_order(transcribe):
+    rows = [{"audio_filepath": name} for name in ["a.wav", "gone.wav", "data/b.wav", "b.wav", "a.wav"]]
+    write_rows("data/in.jsonl", rows)  # one path starts in the working directory
+    status, _, errors = transcribe("--manifest", "data/in.jsonl", "--output", "out.jsonl", "--workers", "2")
+    assert (status, "line 2: " in errors) == (1, True)
+    right = "the Grafana dashboards"
+    assert [row["pred_text"] for row in read_rows("out.jsonl")] == [right, WRONG[1], WRONG[1], right]
+    assert len(Path("out.jsonl.partial").read_text().splitlines()) == 4

@@ -1,11 +1,11 @@
 """The pipeline and respelling, on posteriors made by hand."""
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from conftest import undo
+from drafts import LETTERS, PIECES, drafts_of
 from earmark import Options, Phrase, PhraseList, Transcript, UnspellableWarning
 from earmark.search import biaser
 from earmark.search.biaser import Biaser
@@ -14,22 +14,7 @@ from earmark.search.correction.draft import Draft
 from earmark.search.correction.result import write_into
 from earmark.search.correction.streams import Settled
 from earmark.search.evidence.alignment import edit_path, path_tokens
-from earmark.search.evidence.ctc import CtcEvidence
 from earmark.search.lexicon.vocabulary import Vocabulary
-
-LETTERS = [*" abcdefghijklmnopqrstuvwxyz'", "<blank>"]
-PIECES = [*"▁abcdefghijklmnopqrstuvwxyz'", "▁the", "▁gra", "gra", "van", "fan", "▁a", "The", ".", "<blank>"]
-
-
-def drafts_of(*heard, tokens=LETTERS):
-    """Each text is written with little doubt, and any other token is about 9 nats away."""
-    vocabulary, blank, rows = Vocabulary.of(tokens), len(tokens) - 1, []
-    for text in heard:
-        path = [blank, *(label for token in vocabulary.spell(text) for label in (token, blank))]
-        rows.append(np.full((len(path), len(tokens)), -9.0, np.float32))
-        rows[-1][range(len(path)), path] = -0.03
-    evidence = CtcEvidence(lambda: rows, blank)
-    return [evidence.greedy_draft(vocabulary, row) for row in range(len(rows))]
 
 
 def correction_of(heard, phrases, tokens=LETTERS, **options):

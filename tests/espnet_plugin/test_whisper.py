@@ -10,9 +10,8 @@ from earmark import EarmarkError, PhraseList
 from earmark.audio import read_audio
 from earmark.corpus.speech import Voice
 from earmark.evaluation.words import split_words
-from earmark.integration.pieces import Recording
 from earmark.search.evidence.attention import Continuation
-from earmark_espnet.whisper import WhisperSpeech2Text
+from earmark_espnet.whisper import WhisperSpeech2Text, forcing
 from earmark_espnet.whisper.timestamps import Timestamps
 from toys import CLIPS, EXAMPLES, noise
 
@@ -49,7 +48,9 @@ def test_merged_sequences_score_as_they_do_alone(whisper):
             decoder(encoded, frames, torch.tensor([tokens[:-1]]), None)[0][0].log_softmax(-1) for tokens in sequences
         ]
         cuts = zip(map(tuple, sequences), [3, 3, 2], strict=True)
-        merged = decoder.teacher_force(decoder.project(encoded), [Continuation(0, own[:n], own[n:]) for own, n in cuts])
+        merged = forcing.teacher_force(
+            decoder, decoder.project(encoded), [Continuation(0, own[:n], own[n:]) for own, n in cuts]
+        )
     expected = [
         scores[range(start - 1, len(tokens) - 1), tokens[start:]]
         for scores, tokens, start in zip(alone, sequences, [3, 3, 2], strict=True)
@@ -118,12 +119,12 @@ def test_an_unlikely_decode_of_silence_is_empty():
 
 
 def test_a_recording_has_one_language_and_opening_noise_has_no_vote(recognizer):
-    backend, german = recognizer("openai/whisper-base").backend, read_audio(EXAMPLES / "anruf.flac")
+    whisper_base, german = recognizer("openai/whisper-base"), read_audio(EXAMPLES / "anruf.flac")
 
     def languages(*waves):
         """Each wave begins a window of its own."""
-        recording = Recording([np.pad(wave, (0, 30 * 16000 - len(wave))) for wave in waves], 16000)
-        return [backend.tokens[draft.prompt[1]] for _, draft in backend.drafts(recording)]
+        audio = np.concatenate([np.pad(wave, (0, 30 * 16000 - len(wave))) for wave in waves])
+        return [whisper_base.backend.tokens[draft.prompt[1]] for _, draft in whisper_base.drafts(audio, PhraseList())]
 
     assert set(languages(CALL, german)) == {"<|en|>"}
     assert languages(noise(0, 0.05, 80_000), german)[-1] == "<|de|>"

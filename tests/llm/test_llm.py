@@ -1,5 +1,9 @@
+import json
+import shutil
+
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 from transformers import AutoProcessor, WhisperForConditionalGeneration
 
 import earmark
@@ -44,7 +48,7 @@ def test_the_prompt_has_the_context_and_the_sorted_list_as_plain_text(load, fami
 @pytest.mark.parametrize("family", ["qwen3_asr", "vibevoice", "qwen3_omni"])
 def test_teacher_forcing_with_a_cache_scores_as_a_whole_pass_does(load, family):
     family = load(family).backend.family
-    inputs = family.request(CLIPS[1], "", None)
+    inputs = family.requests(CLIPS[1:], [""], None)
     request, answer = tuple(inputs["input_ids"][0].tolist()), (40, 41, 42, 43)
     asked = [
         Continuation(0, request + answer[:n], tokens)
@@ -126,3 +130,21 @@ def test_the_processor_biases_anyones_generate_call_again_and_again():
     assert first == second
     listed = biasing.biaser.phrases.texts
     assert sum(phrase in first for phrase in listed) > sum(phrase in plain for phrase in listed)
+
+
+def test_qwens_own_layout_and_missing_weights_are_errors(toy, tmp_path):
+    shutil.copytree(toy("llm/qwen3_asr"), tmp_path, dirs_exist_ok=True)
+    weights = load_file(tmp_path / "model.safetensors")
+    save_file({f"thinker.other.{key}": value for key, value in weights.items()}, tmp_path / "model.safetensors")
+    with pytest.raises(earmark.EarmarkError, match=r"lacks \d+ weights"):
+        earmark.load(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "qwen3_asr", "thinker_config": config}))
+    with pytest.raises(earmark.EarmarkError, match=r"Qwen3-ASR-1\.7B-hf"):
+        earmark.load(tmp_path)
+
+
+def test_qwen3_omni_stops_at_the_end_of_its_turn(load):
+    recognizer, steps = load("qwen3_omni", beam=1), []
+    recognizer.backend.family.model.lm_head.register_forward_hook(lambda *_: steps.append(1))
+    assert len(recognizer.transcribe(CLIPS[1]).text) + 1 == len(steps)

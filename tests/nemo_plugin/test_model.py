@@ -198,7 +198,6 @@ def test_the_launcher_runs_a_script_with_the_block_in_effect(toy, tmp_path):
     config = ASRModel.restore_from(toy("nemo/hybrid"), return_config=True)
     with open_dict(config):
         config.biasing = {"phrases": NAMES}
-        config.validation_ds = {"manifest_filepath": None}  # NeMo reads this block to transcribe a file
     OmegaConf.save(config, tmp_path / "config.yaml")
     write_audio(tmp_path / "a.wav", CLIPS[0], 16000)
     assert np.allclose(read_audio(tmp_path / "a.wav"), CLIPS[0], atol=1e-4)

@@ -40,19 +40,23 @@ def _tokenizer():
 def _train(folder, model, processor, answer):
     """`answer` puts a transcript into the form that the family answers in."""
     _save(folder / "untrained", model, processor)
-    family, tokenizer = open_family(str(folder / "untrained"), "cpu"), processor.tokenizer
-    waves, lengths, rows, texts = lessons(cased=True)
-    requests = [family.request(wave[:n].numpy(), "", None) for wave, n in zip(waves, lengths, strict=True)]
-    heard = [_embedded(family.model, request) for request in requests]
-    answers = [[*tokenizer.encode(answer(text)), tokenizer.eos_token_id] for text in texts]
+    family, (waves, lengths, _, _) = open_family(str(folder / "untrained"), "cpu"), lessons()
+    requests = [family.requests([wave[:n].numpy()], [""], None) for wave, n in zip(waves, lengths, strict=True)]
+    _teach(family, [_embedded(family.model, request) for request in requests], answer)
+    (model.thinker if hasattr(model, "thinker") else model).load_state_dict(family.model.state_dict())
+    _save(folder, model, processor)
+
+
+def _teach(family, heard, answer):
+    """`heard` has the embeddings of the request for each wave of the lessons."""
+    *_, rows, texts = lessons(cased=True)
+    answers = [[*family.tokenizer.encode(answer(text)), family.tokenizer.eos_token_id] for text in texts]
     embed = family.model.get_input_embeddings().requires_grad_(False)
     family.model.get_decoder().norm.weight.data *= 20  # the output layer may be those small embeddings
     inputs = [torch.cat([heard[row], embed(torch.tensor(own))]) for row, own in zip(rows, answers, strict=True)]
     labels, _ = padded([[IGNORED] * len(heard[row]) + own for row, own in zip(rows, answers, strict=True)], IGNORED)
     batch = {"inputs_embeds": torch.nn.utils.rnn.pad_sequence(inputs, batch_first=True), "labels": labels}
     stock.optimize(family.model, lambda _: family.model(**batch).loss, range(STEPS), STEPS, 1e-2)
-    (model.thinker if hasattr(model, "thinker") else model).load_state_dict(family.model.state_dict())
-    _save(folder, model, processor)
 
 
 @torch.no_grad()
@@ -63,9 +67,10 @@ def _embedded(model, request):
 
 
 def _save(folder, model, processor):
-    model.generation_config.update(
-        eos_token_id=processor.tokenizer.eos_token_id, pad_token_id=processor.tokenizer.pad_token_id
-    )
+    if not hasattr(model, "thinker"):  # Qwen3-Omni's generation config has no end token
+        model.generation_config.update(
+            eos_token_id=processor.tokenizer.eos_token_id, pad_token_id=processor.tokenizer.pad_token_id
+        )
     processor.save_pretrained(folder)
     model.save_pretrained(folder)
 
@@ -118,3 +123,37 @@ def qwen3_omni(folder):
     features = hf.WhisperFeatureExtractor(feature_size=128)
     sights = hf.Qwen2VLImageProcessor(), hf.Qwen2VLVideoProcessor()
     _train(folder, model, hf.Qwen3OmniMoeProcessor(*sights, features, tokenizer, TEMPLATE), str)
+
+
+def canary_qwen(folder):
+    """NeMo's SALM: a Conformer before a Qwen3 with LoRA, saved as `nvidia/canary-qwen-2.5b` is."""
+    from nemo.collections.speechlm2.models import SALM
+
+    from earmark_nemo.salm import Salm
+    from toys.nemo_toys import SIZE, _base
+
+    tokenizer, text = _tokenizer()
+    tokenizer.save_pretrained(folder / "llm")
+    hf.Qwen3Config(**text, head_dim=16).save_pretrained(folder / "llm")
+    connector = {"_target_": "nemo.collections.speechlm2.modules.perception.IdentityConnector", "d_model": SIZE}
+    perception = {key: _base()[key] for key in ("preprocessor", "encoder")}
+    config = {
+        **{
+            "pretrained_llm": str(folder / "llm"),
+            "pretrained_asr": "nvidia/canary-1b-flash",
+            "pretrained_weights": False,
+        },
+        **{"prompt_format": "qwen", "audio_locator_tag": "<|audioplaceholder|>"},
+        "perception": {**perception, "modality_adapter": connector, "output_dim": TEXT["hidden_size"]},
+    }
+    salm = SALM(config)
+    family, (waves, lengths, _, _) = Salm(salm), lessons()
+    requests = (family.requests([wave[:n].numpy()], [""], None) for wave, n in zip(waves, lengths, strict=True))
+    _teach(family, [request["inputs_embeds"][0] for request in requests], str)
+
+    lora = {"task_type": "CAUSAL_LM", "r": 2, "target_modules": ["q_proj", "v_proj"]}
+    saved = SALM({**config, "lora": lora, "prevent_freeze_params": []})
+    for name, weight in saved.state_dict().items():
+        if "lora_" not in name:
+            weight.copy_(salm.state_dict()[name.replace("base_model.model.", "").replace(".base_layer", "")])
+    saved.save_pretrained(folder)

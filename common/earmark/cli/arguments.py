@@ -1,12 +1,11 @@
 """The arguments that several commands share."""
 
 import argparse
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from earmark.errors import EarmarkError
-from earmark.options import Options
+from earmark.integration.hub import DTYPES
+from earmark.options import Options, parse_setting
 from earmark.phrases import PhraseList
 from earmark.phrases.files import FORMATS
 
@@ -33,6 +32,8 @@ def add_model(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument("--keep", action="append", metavar="WORDS", help="never edit these; may be repeated")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any other option")
     parser.add_argument("--device", help="such as cpu or cuda:1; by default a GPU if there is one")
+    parser.add_argument("--batch-size", type=int, metavar="N", help="pieces of audio at a time; by default the model's")
+    parser.add_argument("--dtype", choices=DTYPES, help="by default float32, or a speech LLM's own")
     parser.add_argument("--verbose", action="store_true", help="show the toolkit's own logging")
 
 
@@ -49,20 +50,16 @@ def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
-def parse_setting(setting: str) -> tuple[str, Any]:
-    key, equals, value = setting.partition("=")
-    if not equals:
-        raise EarmarkError(f'a setting is KEY=VALUE, not "{setting}"')
-    try:
-        return key, value if getattr(Options, key, 0) is None else json.loads(value.lower())
-    except ValueError:
-        return key, value
-
-
 def load_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
     """Those of `earmark.load`."""
-    names = ("model", "beam", "device", "shortlist_model", "verbose")
+    names = ("model", "beam", "device", "batch_size", "dtype", "shortlist_model", "verbose")
     return {**{name: getattr(arguments, name) for name in names}, **read_options(arguments)}
+
+
+def result_settings(arguments: argparse.Namespace, phrases: PhraseList) -> list[Any]:
+    """What a row's result depends on. A run may be taken up again with another batch size."""
+    loading = {key: value for key, value in load_arguments(arguments).items() if key not in ("batch_size", "verbose")}
+    return [loading, phrases.texts, list(phrases.details.items())]
 
 
 def load_model(arguments: argparse.Namespace, phrases: PhraseList | None = None) -> "Recognizer":

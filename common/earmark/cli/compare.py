@@ -10,6 +10,7 @@ from typing import Any
 
 from earmark.cli.arguments import add_model, add_phrases, load_arguments, read_phrases
 from earmark.cli.messages import progress, tell
+from earmark.cli.workers import add_workers, is_spread, spread
 from earmark.errors import EarmarkError
 from earmark.io.manifest import read_manifest
 from earmark.phrases import PhraseList
@@ -29,8 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--prompt-order", action="store_true", help="also put the right words first and last")
     parser.add_argument("--language", default="en", metavar="L", help="of the rare words of rows without keywords")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes on this machine")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="of a dask cluster that can read the audio")
+    add_workers(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -72,14 +72,5 @@ def _parse_system(text: str) -> tuple[str, dict[str, Any]]:
 def _run_all(arguments: argparse.Namespace, jobs: list[Any]) -> Iterator[tuple[Any, Any]]:
     from earmark.evaluation.comparison import run_job
 
-    if not jobs or (arguments.workers == 1 and not arguments.scheduler):
-        yield from ((job, run_job(job)) for job in progress(jobs, len(jobs), "job"))
-        return
-    from distributed import Client, as_completed
-
-    local = {"n_workers": arguments.workers, "threads_per_worker": 1, "dashboard_address": None, "memory_limit": 0}
-    with Client(arguments.scheduler) if arguments.scheduler else Client(**local) as client:
-        # Earlier jobs go first, so that a worker seldom changes its model.
-        futures = {client.submit(partial(run_job, job), priority=-i, pure=False): job for i, job in enumerate(jobs)}
-        for future in progress(as_completed(futures), len(jobs), "job"):
-            yield futures[future], future.result()
+    finished = spread(arguments, run_job, jobs) if is_spread(arguments) else ((job, run_job(job)) for job in jobs)
+    yield from progress(finished, len(jobs), "job")

@@ -23,6 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--wikitext", type=Path, metavar="FILE")
     source.add_argument("--documents", type=Path, nargs="+", metavar="PATH", help="text files, or folders of them")
     parser.add_argument("--articles", type=int, default=1000, metavar="N", help="to take from Wikipedia")
+    parser.add_argument(
+        "--contact", default="", metavar="ADDRESS", help="your email or web page, which Wikipedia asks for"
+    )
     parser.add_argument("--hours", type=float, metavar="H", help="about this much speech; by default all there is")
     parser.add_argument("--model", help="keep what it can write; by default English letters, periods and commas")
     parser.add_argument("--voices", nargs="+", default=VOICES, metavar="NAME", help="Piper's names or .onnx files")
@@ -44,7 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
     ):
         raise EarmarkError(f"{output} holds manifests of another corpus: write to another folder")
     if arguments.wikipedia:
-        source = articles.from_wikipedia(arguments.wikipedia, arguments.articles, arguments.seed, output / "articles")
+        drawn = arguments.wikipedia, arguments.articles, arguments.seed
+        source = articles.from_wikipedia(*drawn, output / "articles", arguments.contact)
     else:
         source = (
             articles.from_wikitext(arguments.wikitext)

@@ -1,14 +1,18 @@
 """Writes a command's rows so that no input is lost and a killed run goes on where it stopped."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 from earmark.cli.messages import progress, tell
 from earmark.errors import EarmarkError
 from earmark.io.manifest import Row
 from earmark.io.storage import digest
+
+T = TypeVar("T")
+Outcome = tuple[int, str | EarmarkError]  # of the row with that number
+Compute = Callable[[Sequence[Row]], Iterable[Outcome]]  # in any order
 
 
 def refuse_overwrite(output: Path | None, inputs: Iterable[Path]) -> None:
@@ -33,34 +37,53 @@ class Journal:
                 self.results[key] = result
             self.path.write_text("".join(f"{key} {result}\n" for key, result in self.results.items()), "utf-8")
 
-    def result(self, row: Row, compute: Callable[[Row], str]) -> str:
+    def key(self, row: Row) -> str:
         audio = row.audio()
         version = (audio.stat().st_size, audio.stat().st_mtime_ns) if audio.exists() else None
-        key = digest([self.settings, row.fields, str(audio.resolve()), version])
-        if key in self.results:
-            return json.loads(self.results[key])
-        result = compute(row)
-        if self.path:
-            with self.path.open("a", encoding="utf-8") as file:
-                file.write(f"{key} {json.dumps(result)}\n")
-        return result
+        return digest([self.settings, row.fields, str(audio.resolve()), version])
+
+    def outcomes(self, rows: Sequence[Row], compute: Compute) -> Iterator[Outcome]:
+        """Of every row: those that it has, and then the others as they are computed."""
+        keys: dict[int, str] = {}  # of the others
+        for number, row in enumerate(rows):
+            try:
+                key = self.key(row)
+            except EarmarkError as error:
+                yield number, error
+                continue
+            if key in self.results:
+                yield number, json.loads(self.results[key])
+            else:
+                keys[number] = key
+        numbers = list(keys)
+        for place, result in compute([rows[number] for number in numbers]):
+            if self.path and isinstance(result, str):
+                with self.path.open("a", encoding="utf-8") as file:
+                    file.write(f"{keys[numbers[place]]} {json.dumps(result)}\n")
+            yield numbers[place], result
+
+
+def one_by_one(compute: Callable[[Row], T], rows: Iterable[Row]) -> Iterator[tuple[int, T | EarmarkError]]:
+    for number, row in enumerate(rows):
+        try:
+            yield number, compute(row)
+        except EarmarkError as error:
+            yield number, error
 
 
 def write_rows(
     rows: Sequence[Row],
-    compute: Callable[[Row], str],
+    compute: Compute,
     output: Path | None,
     stdout: TextIO,
     settings: Any,
     results: list[str] | None = None,
 ) -> int:
-    """Write each row's result, also to `results`, and name those that fail. Returns the exit status."""
+    """Write the rows' results in order, also to `results`, and name those that fail. Returns the exit status."""
     journal, results, failures = Journal(output, settings), [] if results is None else results, 0
-    for row in progress(rows, len(rows)):
-        try:
-            result = journal.result(row, compute)
-        except EarmarkError as error:
-            tell(str(row.error(error)))
+    for number, result in _in_order(progress(journal.outcomes(rows, compute), len(rows))):
+        if isinstance(result, EarmarkError):
+            tell(str(rows[number].error(result)))
             failures += 1
             continue
         results.append(f"{result}\n")
@@ -73,3 +96,12 @@ def write_rows(
     if failures and len(rows) > 1:
         tell(f"{failures} of {len(rows)} recordings failed")
     return int(failures > 0)
+
+
+def _in_order(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+    early, due = {}, 0
+    for number, result in outcomes:
+        early[number] = result
+        while due in early:
+            yield due, early.pop(due)
+            due += 1

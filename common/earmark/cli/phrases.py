@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     phrases = PhraseList.from_file(arguments.file, arguments.phrase_format)
     attachment = load_model(arguments).backend.attachment if arguments.model else None
-    index = Index.of(phrases, (attachment.options.language if attachment else arguments.language) or "en")
+    index = Index.of(phrases, (attachment.options.language if attachment else arguments.language) or "en").complete
     rewards = phrase_rewards(index) * (1.0 if arguments.strength is None else arguments.strength)
     entries: list[dict[str, Any]] = [
         {**phrase.to_dict(), "spoken_forms": [], "reward": round(reward, 2)}

@@ -2,11 +2,12 @@
 
 import argparse
 import json
+from functools import partial
 from pathlib import Path
 
-from earmark.cli.arguments import add_model, add_phrases, load_arguments, load_model, read_phrases
+from earmark.cli.arguments import add_model, add_phrases, load_model, read_phrases, result_settings
 from earmark.cli.messages import tell
-from earmark.cli.output import write_rows
+from earmark.cli.output import one_by_one, write_rows
 from earmark.cli.transcribe import read_rows
 from earmark.io.manifest import Row
 
@@ -32,8 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
             **audio, phrases=[entry if isinstance(entry, str) else entry.to_dict() for entry in kept.entries()]
         )
 
-    settings = [load_arguments(arguments), moved, phrases.texts, list(phrases.details.items())]
-    status = write_rows(rows, shorten, arguments.output, arguments.stdout, settings, written)
+    settings = [*result_settings(arguments, phrases), moved]
+    status = write_rows(rows, partial(one_by_one, shorten), arguments.output, arguments.stdout, settings, written)
     results = [Row(json.loads(line)) for line in written]
     if results and all("keywords" in row.fields for row in results):
         figures = shortlist_figures([(row.strings("keywords"), row.phrases().texts) for row in results])

@@ -15,6 +15,9 @@ MIN_CHARACTERS = 3000
 # Vital articles are marked on their talk pages.
 CATEGORIES = {"featured": "Featured articles", "good": "Good articles", "vital": "Wikipedia level-3 vital articles"}
 _DISAMBIGUATION = re.compile(r"\(disambiguation\)|\A.{0,200}\bmay (also )?refer to\b", re.DOTALL)
+_CONTACT = re.compile(
+    r"(https?://|[\w.+-]+@)[!-'*-~]+", re.ASCII
+)  # with nothing that would end a header or its comment
 _WIKITEXT_SPACING = [
     (r" @(.)@ ", r"\1"),
     (r" ([,.;:?!%)\]]|'s\b|n't\b)", r"\1"),
@@ -49,11 +52,16 @@ def from_documents(paths: Sequence[Path]) -> Iterator[Article]:
             yield Article(str(file.relative_to(path) if path.is_dir() else file), read_text(file))
 
 
-def from_wikipedia(collections: Sequence[str], count: int, seed: int, kept: Path) -> Iterator[Article]:
-    """That many usable articles, drawn by the seed. Those that were fetched before are read from the folder `kept`."""
+def from_wikipedia(collections: Sequence[str], count: int, seed: int, kept: Path, contact: str) -> Iterator[Article]:
+    """That many usable articles, drawn by the seed. Those that were fetched before are read from the folder `kept`.
+
+    Wikimedia's policy asks for the operator's `contact` in the user agent, and it blocks clients that have none.
+    """
     import wikipediaapi
 
-    wikipedia = wikipediaapi.Wikipedia(f"earmark/{version('earmark')} (speech corpus builder)", "en", max_retries=6)
+    if not _CONTACT.fullmatch(contact):
+        raise EarmarkError("Wikipedia needs a way to reach you: give --contact an email address or a web page")
+    wikipedia = wikipediaapi.Wikipedia(f"earmark/{version('earmark')} ({contact})", "en", max_retries=6)
     kept.mkdir(parents=True, exist_ok=True)
     try:
         members = [

@@ -1,7 +1,7 @@
 """For transcribing the same audio several times, with other lists or options."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -15,13 +15,11 @@ REMEMBERED = 8  # stretches of audio: four minutes
 def encoding_once(recognizer: Recognizer) -> Iterator[None]:
     """In the meantime, an encoder that is given the same tensors again returns what it did before."""
     encoders = [each.backend.encoder for each in (recognizer, recognizer.filter) if each and each.backend.encoder]
-    for encoder in encoders:
-        encoder.forward = _remembering(encoder.forward)
-    try:
-        yield
-    finally:
+    with ExitStack() as stack:
         for encoder in encoders:
-            del encoder.forward
+            stack.callback(setattr, encoder, "forward", encoder.forward)
+            encoder.forward = _remembering(encoder.forward)
+        yield
 
 
 @contextmanager

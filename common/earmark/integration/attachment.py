@@ -32,7 +32,7 @@ class Call:
         """As `correct_nbest`. None if that is deferred: the toolkit then goes on with its own hypotheses."""
         if self.deferred is None:
             return correct_nbest(nbests, self.biasers(len(nbests)))
-        self.deferred.extend(nbest[0] for nbest in nbests if nbest)
+        self.deferred.extend(nbest[0] if nbest else Draft.of([], self.shared.vocabulary) for nbest in nbests)
         return None
 
 
@@ -41,11 +41,17 @@ class Attachment:
 
     def __init__(self, phrases: Phrases, vocabulary: Vocabulary, options: Options) -> None:
         self.phrases, self.vocabulary, self.options = PhraseList.of(phrases), vocabulary, options
-        self._turn, self._thread = threading.RLock(), threading.local()
+        self.turn, self._thread = threading.RLock(), threading.local()
+        self.was_used = False  # whether anything has been decoded with it
         self.biaser()  # warns now of what the model cannot spell
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.phrases, self.vocabulary, self.options)
+
+    @property
+    def is_in_call(self) -> bool:
+        """Whether this thread is."""
+        return getattr(self._thread, "call", None) is not None
 
     def biaser(self, *added: PhraseList) -> Biaser:
         phrases = self.phrases
@@ -75,15 +81,16 @@ class Attachment:
                 yield call
 
     @contextmanager
-    def deferring(self, phrases: Phrases = None) -> Iterator[list[Draft]]:
+    def deferring(self, phrases_per_audio: Sequence[Phrases] | None = None) -> Iterator[list[Draft]]:
         """The part of a call in which the toolkit only drafts. Yields the list that gathers the drafts."""
         drafts: list[Draft] = []
-        with self.call(phrases) as outer, self._entered(replace(outer, deferred=drafts)):
+        with self.call(None, phrases_per_audio) as outer, self._entered(replace(outer, deferred=drafts)):
             yield drafts
 
     @contextmanager
     def _entered(self, call: Call) -> Iterator[None]:
-        with self._turn:
+        with self.turn:
+            self.was_used = True
             outer, self._thread.call = getattr(self._thread, "call", None), call
             try:
                 yield

@@ -101,15 +101,18 @@ def _on_the_hub(name: str) -> ModelSource:
     _require_extra("espnet" if "whisper" in name.lower() else "nemo", "huggingface_hub", name)
     import huggingface_hub
 
+    try:  # a repository may hold a model twice, as a .nemo file and for transformers
+        files, failure = tuple(huggingface_hub.list_repo_files(name)), None
+    except Exception as error:  # the client has many errors; offline, it still gives a file from its cache
+        files, failure = ("config.json",), error
+    if "config.json" not in files:
+        return ModelSource(name, files)
     try:
         config = Path(huggingface_hub.hf_hub_download(name, "config.json"))
-    except Exception:  # the client has many errors for a file that is not there
-        try:
-            return ModelSource(name, tuple(huggingface_hub.list_repo_files(name)))
-        except Exception as error:
-            cause = first_line(error)
-            raise EarmarkError(f'unknown model "{name}": no such folder, and Hugging Face says: {cause}') from error
-    return ModelSource(name, ("config.json",), _read_config(name, config))
+    except Exception as error:
+        cause = first_line(failure or error)
+        raise EarmarkError(f'unknown model "{name}": no such folder, and Hugging Face says: {cause}') from error
+    return ModelSource(name, files, _read_config(name, config))
 
 
 def _read_config(name: str, path: Path) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Gives a toolkit's object more behavior by swapping its class, and takes it away again."""
 
 import copyreg
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +32,17 @@ def mix(target: Any, mixin: type[Mixin]) -> None:
 def unmix(target: Any) -> None:
     if isinstance(target, Mixin):
         target.__class__ = type(target).__bases__[-1]
+
+
+@contextmanager
+def overriding(target: Any, **attributes: Any) -> Iterator[None]:
+    """In the meantime, one object has these in the place of its class's."""
+    vars(target).update(attributes)
+    try:
+        yield
+    finally:
+        for name in attributes:
+            del vars(target)[name]
 
 
 @cache

@@ -1,8 +1,9 @@
 """A recording as the stretches that a model can hear at once."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from earmark.phrases import PhraseList, Phrases
 
 HOP = 0.02  # seconds between the places that are tried for a cut
 PAUSE = 0.3  # seconds over which loudness is averaged: longer than the closure of a stop, shorter than a breath
+BLOCKS_AHEAD = 40  # a file's blocks last a second, so these are more than a window
 SILENT = 1e-4  # no sample is louder: -80 dB, or three steps of 16-bit audio
 
 
@@ -18,10 +20,13 @@ class Piece(NamedTuple):
     start: float  # seconds
     samples: np.ndarray
     phrases: PhraseList  # only for shallow fusion, a prompt or an adapter
+    recording: "Recording"
 
 
 class Recording:
     """Reads its blocks only as far as it must, so a long file never has to fit in memory."""
+
+    carried: Any = None  # what a model takes from each piece to the next
 
     def __init__(
         self,
@@ -39,6 +44,21 @@ class Recording:
         self.phrases, self.shorten = PhraseList.of(phrases), shorten
         self.whole = whole
         self._pending, self._position = np.empty(0, np.float32), 0
+
+    def read_ahead(self, readers: Executor) -> None:
+        """From now on, other threads decode the next blocks while these are used."""
+        blocks = self.blocks
+
+        def read() -> list[np.ndarray]:
+            return list(islice(blocks, BLOCKS_AHEAD))
+
+        def follow(coming: Future[list[np.ndarray]]) -> Iterator[np.ndarray]:
+            while len(arrived := coming.result()) == BLOCKS_AHEAD:
+                coming = readers.submit(read)
+                yield from arrived
+            yield from arrived
+
+        self.blocks = follow(readers.submit(read))
 
     def pieces(self, window: float, longest: float) -> Iterator[Piece]:
         """Audio within `window` seconds stays whole. Longer audio is cut to at most `longest`, each time at the
@@ -85,7 +105,7 @@ class Recording:
         start, samples = self.offset + self._position / self.rate, self._pending[:length]
         self._pending, self._position = self._pending[length:], self._position + length
         if np.abs(samples).max() > SILENT:
-            yield Piece(start, samples, self.shorten(samples, self.phrases) if self.shorten else self.phrases)
+            yield Piece(start, samples, self.shorten(samples, self.phrases) if self.shorten else self.phrases, self)
 
     def _quietest_place(self, samples: np.ndarray) -> int:
         hop, pause = round(HOP * self.rate), round(PAUSE * self.rate)

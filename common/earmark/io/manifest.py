@@ -45,11 +45,13 @@ class Row:
         return values
 
     def audio(self) -> Path:
-        """A relative path starts at the manifest."""
+        """A relative path starts at the manifest or, if no file is there, in the working directory, as in NeMo."""
         name = self.string("audio_filepath")
         if not name.isprintable() or not name:
             raise self.error(f"{name!r} is no file name")
-        return (self.manifest.parent if self.manifest else Path()) / os.path.expanduser(name)  # noqa: PTH111 (never raises)
+        given = Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)
+        places = [self.manifest.parent / given, given] if self.manifest else [given]
+        return next(filter(os.path.isfile, places), places[0])
 
     def span(self) -> dict[str, Any]:
         """The `offset` and `duration` to read. Without an offset, a duration only describes the whole file."""

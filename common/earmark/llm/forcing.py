@@ -31,7 +31,8 @@ def teacher_force(model: Any, inputs: Mapping[str, Any], continuations: Sequence
         return (arguments[0][:, -1:],)
 
     with repeatable(), model.get_output_embeddings().register_forward_pre_hook(keep_last):
-        cache = model(**inputs, use_cache=True).cache
+        embedded = {"input_ids": None} if "inputs_embeds" in inputs else {}
+        cache = model(**{**inputs, **embedded}, use_cache=True).cache
         drafted = continuations[order[0]].prefix[request.shape[1] : -1]
         if drafted:
             model(input_ids=request.new_tensor([drafted]), cache=cache, use_cache=True)

@@ -4,16 +4,24 @@ import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from earmark.errors import EarmarkError
 from earmark.phrases.files import read_phrases
 from earmark.phrases.phrase import MAX_PHRASE_LENGTH, Phrase, tidy
 
 MAX_PHRASES = 5_000_000
+MIN_BASE = 200  # entries. A shorter list compiles anew faster than it is searched in two parts.
 
 Entry: TypeAlias = "str | Phrase | Mapping[str, Any]"
 Phrases: TypeAlias = "PhraseList | Iterable[Entry] | Entry | os.PathLike[str] | None"
+
+
+class Growth(NamedTuple):
+    """How a list came of a longer one, whose compiled form it can build on."""
+
+    base: "PhraseList"
+    numbers: list[int]  # of the entries that are new or changed
 
 
 class PhraseList:
@@ -22,16 +30,17 @@ class PhraseList:
     Entries that differ only in case merge and keep the highest weight.
     """
 
+    growth: Growth | None = None
+
     def __init__(self, phrases: Phrases = None) -> None:
         entries = list(islice(_entries(phrases), MAX_PHRASES + 1))
-        if len(entries) > MAX_PHRASES:
-            raise EarmarkError(f"a list has at most {MAX_PHRASES:,} phrases")
+        _check_size(len(entries))
         # Bare strings stay strings, which keeps a million of them small.
         kept: list[Any] = entries if _are_ready(entries) else _merged(entries)
         self.details: dict[int, Phrase] = (
             {} if kept is entries else {i: e for i, e in enumerate(kept) if not isinstance(e, str)}
         )
-        self.texts: list[str] = [e if isinstance(e, str) else e.text for e in kept] if self.details else kept
+        self.texts: list[str] = [*map(_text, kept)] if self.details else kept
         self.compiled: dict[Hashable, Any] = {}
 
     @classmethod
@@ -64,8 +73,29 @@ class PhraseList:
         if not (self and added):
             return added or self
         if added.compiled.get("sum", (None,))[0] is not self:  # a list that is reused is not compiled again
-            added.compiled["sum"] = self, PhraseList([*self.entries(), *added.entries()])
+            is_few = len(self) >= MIN_BASE and len(added) < len(self)
+            total = self._grown(added) if is_few else PhraseList([*self.entries(), *added.entries()])
+            added.compiled["sum"] = self, total
         return added.compiled["sum"][1]
+
+    def _grown(self, added: "PhraseList") -> "PhraseList":
+        """The sum, without merging this list's own entries again."""
+        if "numbers" not in self.compiled:
+            self.compiled["numbers"] = {text.casefold(): number for number, text in enumerate(self.texts)}
+        grown, numbers = PhraseList(), []
+        grown.texts, grown.details = list(self.texts), dict(self.details)
+        for entry in added.entries():
+            number = self.compiled["numbers"].get(_text(entry).casefold(), len(grown))
+            if number < len(self):
+                entry = _merge(self.details.get(number, self.texts[number]), entry)
+                if _phrase(entry) == self[number]:
+                    continue
+            grown.texts[number : number + 1] = [_text(entry)]
+            grown.details.update({} if isinstance(entry, str) else {number: entry})
+            numbers.append(number)
+        _check_size(len(grown))
+        grown.growth = Growth(self, numbers)
+        return grown if numbers else self
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -80,7 +110,16 @@ class PhraseList:
         return f"PhraseList({len(self)} phrases)"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "compiled": {}}
+        return {**self.__dict__, "compiled": {}, "growth": None}
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_PHRASES:
+        raise EarmarkError(f"a list has at most {MAX_PHRASES:,} phrases")
+
+
+def _text(entry: str | Phrase) -> str:
+    return entry if isinstance(entry, str) else entry.text
 
 
 def _entries(phrases: Phrases) -> Iterable[Entry]:
@@ -118,7 +157,7 @@ def _merged(entries: list[Any]) -> list[Any]:
     merged: dict[str, str | Phrase] = {}
     for given in entries:
         entry = tidy(given) if isinstance(given, str) else _phrase(given)
-        key = (entry if isinstance(entry, str) else entry.text).casefold()
+        key = _text(entry).casefold()
         if key:
             merged[key] = _merge(merged[key], entry) if key in merged else entry
     return [entry for entry in merged.values() if isinstance(entry, str) or entry.weight]

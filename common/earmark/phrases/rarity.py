@@ -4,6 +4,7 @@ import math
 from functools import cache
 from importlib.resources import files
 
+import langcodes
 import wordfreq
 
 from earmark.phrases.folding import fold_all
@@ -18,9 +19,11 @@ COMMON = 12.0  # nats. A model knows words that are more frequent than this, so 
 OTHER_CODES = {"no": "nb", "tl": "fil", "bs": "sh", "hr": "sh", "sr": "sh"}  # Whisper's, and wordfreq's
 
 
+@cache
 def language_code(language: str) -> str:
-    """Without a region or a script, which "en-US" has."""
-    return language.lower().replace("_", "-").partition("-")[0]
+    """Without a region or a script, which "en-US" has, and in two letters where "deu" has three."""
+    code = language.lower().replace("_", "-").partition("-")[0]
+    return langcodes.standardize_tag(code) if len(code) == 3 and langcodes.tag_is_valid(code) else code
 
 
 @cache

@@ -6,13 +6,14 @@ Numbers are read in the list's language. Symbols, letters and titles are read in
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import product
+from itertools import islice, product
 
 import regex
 
 from earmark.phrases.folding import fold_all
 
 MAX_SPELLED = 5  # capitals in a row that may be read letter by letter
+NUMBER_STYLES, LETTER_STYLES = 5, 3  # the most readings of a number, and of some capitals
 MAX_DIGITS = 12  # a longer number is only read digit by digit
 LETTERS = dict(
     zip(
@@ -49,17 +50,18 @@ _FOREIGN_NAME = r"[A-Z][a-z]*(?:[aeiou][bm]h|aoi|[cs]z)|[CS]z"  # one that shows
 
 # Text in which nothing matches is read as it is written. Almost every entry of a long list is.
 _SPECIAL = re.compile(rf"[0-9&+#@%.\u00c0-\u024f]|[A-Z](?![a-z])|[a-z][A-Z]|{_FOREIGN_NAME}")
+_NUMBERED = re.compile("[0-9]|[IVX]$")
 _PLAIN = bytes(range(ord("a"), ord("z") + 1)) + b" '-\n"
 _PIECE = regex.compile(
     r"[0-9]+(?:st|nd|rd|th)\b|[0-9]+(?:,[0-9]{3}\b)*|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}']+|[&+#@%]|\.(?=\w)"
 )
 
 
-def derive_forms(texts: Sequence[str], language: str) -> list[tuple[int, str]]:
-    """Each derived form, with the number of its text."""
+def with_spoken_forms(texts: Sequence[str]) -> list[int]:
+    """The numbers of the texts that may be said otherwise than they are written."""
     if not "\n".join(texts).encode(errors="replace").translate(None, _PLAIN):
         return []
-    return [(i, form) for i, text in enumerate(texts) if _SPECIAL.search(text) for form in spoken_forms(text, language)]
+    return [number for number, text in enumerate(texts) if _SPECIAL.search(text)]
 
 
 def pieces_of(text: str) -> list[str]:
@@ -74,9 +76,10 @@ def casings(form: str) -> list[str]:
 
 def spoken_forms(text: str, language: str = "en") -> list[str]:
     """The forms of a text other than itself. One form reads all its numbers alike, and all its capitals."""
-    pieces, english = pieces_of(text), language == "en"
-    styles = product(range(5 if regex.search("[0-9]|[IVX]$", text) else 1), range(3 if english else 1))
-    forms = [" ".join(_read(pieces, i, *style, language) for i in range(len(pieces))) for style in styles]
+    english = language == "en"
+    by_word = (_readings(word, place > 0, language) for place, word in enumerate(text.split()))
+    by_style = islice(zip(*filter(None, by_word), strict=True), None if _NUMBERED.search(text) else LETTER_STYLES)
+    forms = [" ".join(words) for words in dict.fromkeys(by_style)]
     if english and (not text.isascii() or re.search(_FOREIGN_NAME, text)):
         heard = text.lower()
         for spelling, sound in FOREIGN.items():
@@ -85,6 +88,17 @@ def spoken_forms(text: str, language: str = "en") -> list[str]:
     own, *keys = fold_all([text, *forms])
     distinct = dict(zip(reversed(keys), reversed(forms), strict=True))
     return [distinct[key] for key in dict.fromkeys(keys) if key not in (own, "")]
+
+
+@lru_cache(maxsize=20_000)
+def _readings(word: str, follows_another: bool, language: str) -> tuple[str, ...]:
+    """A word in each style of reading numbers and, within that, letters. A mere mark has none."""
+    pieces = [""] * follows_another + pieces_of(word)
+    places = range(follows_another, len(pieces))
+    if len(places) == 1 and pieces[-1].istitle() and len(pieces[-1]) > 3:  # a name, as most of a list's words are
+        return (pieces[-1],) * (NUMBER_STYLES * LETTER_STYLES)
+    styles = product(range(NUMBER_STYLES), range(LETTER_STYLES)) if places else ()
+    return tuple(" ".join(_read(pieces, i, *style, language) for i in places) for style in styles)
 
 
 def _read(pieces: Sequence[str], i: int, number_style: int, letter_style: int, language: str) -> str:

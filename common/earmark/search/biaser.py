@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from earmark.errors import EarmarkError, EarmarkWarning, UnspellableWarning
@@ -32,9 +33,10 @@ class Biaser:
     def __init__(self, phrases: PhraseList, vocabulary: Vocabulary, options: Options) -> None:
         self.phrases, self.vocabulary, self.options = phrases, vocabulary, options
         self.index = self._index_in(options.language or "en")
-        if vocabulary not in self.index.compiled:
-            self.index.compiled[vocabulary] = self.index.unspellable(vocabulary)
-            _warn_of(self.index.compiled[vocabulary])
+        if unchecked := [layer for layer in self.index.layers if vocabulary not in layer.checked]:
+            for layer in unchecked:
+                layer.checked.add(vocabulary)
+            _warn_of(self.index.unspellable(vocabulary, unchecked))
 
     def index_for(self, draft: Draft) -> Index:
         """In the user's language, or else in the one that the model heard, or else in that of the draft's words."""
@@ -69,14 +71,16 @@ def examine(
     biasers: Sequence[Biaser],
     breadth: float = 1.0,
     propose: Callable[[Draft, Index], Candidates] | None = None,
+    turn: AbstractContextManager[Any] | None = None,
 ) -> list[Candidates]:
     """Each draft's candidates, with all that the model and the draft itself say of them.
 
     `breadth` loosens the pruning, and `propose` takes the place of the evidence's own search for candidates.
+    `turn` is held while the model is asked, if other threads use it too.
     """
     examined, to_measure = [], dict[Evidence, list[Candidates]]()
     for draft, biaser in zip(drafts, biasers, strict=True):
-        index = biaser.index_for(draft)
+        index = biaser.index_for(draft).for_words(draft.keys)
         if not (evidence := _evidence_for(draft, biaser)):
             examined.append(Candidates.none(draft, index))
             continue
@@ -89,7 +93,8 @@ def examine(
             to_measure.setdefault(evidence, []).append(candidates)
 
     for evidence, batch in to_measure.items():
-        evidence.measure(batch, breadth)
+        with turn if turn and evidence.is_costly else nullcontext():
+            evidence.measure(batch, breadth)
         for candidates in batch:
             detail(candidates)
     return examined

@@ -26,6 +26,6 @@ def shortlist(draft: Draft, biaser: Biaser) -> list[int]:
     index, best = candidates.index, dict[int, float]()
     gains = np.where(candidates.is_unchanged, np.maximum(candidates.gain, 0), candidates.gain)  # by the screen
     for form, gain in zip(candidates.form[gains > MIN_GAIN].tolist(), gains[gains > MIN_GAIN].tolist(), strict=True):
-        for owner in index.owners[index.twins.get(form, [form])].tolist():
+        for owner in index.owners[np.array(index.twins.get(form, [form]))].tolist():
             best[owner] = max(gain, best.get(owner, gain))
     return sorted(best, key=lambda owner: (-best[owner], index.texts[owner]))[:MAX_KEPT]

@@ -108,7 +108,7 @@ class AdaptedDecoder(WhisperDecoder):
 
     def _listed(self, biaser: Biaser, tokenizer: Any) -> Listed | None:
         """A list is encoded once, in an order of its own."""
-        index = Index.of(biaser.phrases.shown, biaser.index.language)
+        index = Index.of(biaser.phrases.shown, biaser.index.language).complete
         compiled = index.compiled
         if self not in compiled:
             texts = sorted({text for form in index.forms for text in casings(form)})

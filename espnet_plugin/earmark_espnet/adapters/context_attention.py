@@ -37,7 +37,7 @@ class ContextAttentionDecoder(AdaptedDecoder):
 
         run, new = self._resume(states, ys)
         run.after_audio = None if "pointer" in self.adapter else attend
-        hidden = self._run(run, new)[:, -1]
+        hidden = self.run(run, new)[:, -1]
         logits = self.linear(self.output, hidden)
         if "pointer" in self.adapter:
             parts, offsets = [], (0, 0) if self.rewarded else self.offsets
@@ -63,7 +63,7 @@ class ContextAttentionDecoder(AdaptedDecoder):
             scores.append(layer_scores[taught])
             return x
 
-        hidden = self._run(
+        hidden = self.run(
             Pass(self.project(encoded), after_audio=None if "pointer" in self.adapter else attend), inputs
         )[taught]
         logits = self.linear(self.output, hidden)

@@ -58,7 +58,7 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
         if states[0][1] is None or not self.spell_out:
             run, new = self._resume(states, ys)
             real = torch.ones_like(new, dtype=torch.bool)
-            hidden = self._run(run, new, None if self.spell_out else self._embed(new))[:, -1]
+            hidden = self.run(run, new, None if self.spell_out else self._embed(new))[:, -1]
         else:
             run, real, hidden, opinion = self._feed_spellings(ys, states)
         parts = []
@@ -84,9 +84,9 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
                 tokens[start:stop] = [size + entry] + [IGNORED] * (stop - start - 1 if self.spell_out else 0)
         inputs, targets = self._teach(rewritten, batch.prompt_length)
         if self.spell_out:
-            hidden = self._run(Pass(self.project(encoded)), self._teach(batch.sequences, batch.prompt_length)[0])
+            hidden = self.run(Pass(self.project(encoded)), self._teach(batch.sequences, batch.prompt_length)[0])
         else:
-            hidden = self._run(
+            hidden = self.run(
                 Pass(self.project(encoded)), inputs, vocabulary.embed(inputs, self.output.weight, entries)
             )
         hidden = hidden[targets != IGNORED]
@@ -114,7 +114,7 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
         run, _ = self._resume(states, new, width)
         slots = torch.arange(real.shape[1], device=ys.device)
         run.sees = (real[:, None] & (slots <= slots[-width:, None]))[:, None]
-        hidden = self._run(run, new.clamp(min=0))
+        hidden = self.run(run, new.clamp(min=0))
         rows, places = (new[:, :-1] != IGNORED).nonzero().T
         opinion = hidden.new_zeros(len(ys))
         if len(rows) and self.rescore:

@@ -28,7 +28,7 @@ class LookaheadDecoder(AdaptedDecoder):
 
     def batch_score(self, ys: torch.Tensor, states: list[Any], xs: torch.Tensor, xs_mask: Any = None) -> Any:
         run, new = self._resume(states, ys)
-        logits, self.latest = self.linear(self.output, self._run(run, new)[:, -1]), (ys, run)
+        logits, self.latest = self.linear(self.output, self.run(run, new)[:, -1]), (ys, run)
         return self._finish(run, logits, states)
 
     def predict(self, ys: torch.Tensor, top: int) -> torch.Tensor:
@@ -45,7 +45,7 @@ class LookaheadDecoder(AdaptedDecoder):
     def loss(self, encoded: torch.Tensor, batch: Batch) -> torch.Tensor:
         inputs, targets = self._teach(batch.sequences, batch.prompt_length)
         run = Pass(self.project(encoded))
-        hidden = self._run(run, inputs)
+        hidden = self.run(run, inputs)
         loss = lookahead_loss(
             [functional.linear(each, self.output.weight.detach()) for each in self.later_states(run)], targets
         )

@@ -12,7 +12,8 @@ from earmark.adapters.sampling import ListSampler, find_entries
 from earmark.phrases.rarity import frequencies, surprisal
 from earmark.search.lexicon.vocabulary import Vocabulary
 from earmark_espnet.adapters.base import Batch
-from earmark_espnet.whisper.tokenizer import END, START, WhisperTokenizer
+from earmark_espnet.whisper.checkpoint import END
+from earmark_espnet.whisper.tokenizer import START, WhisperTokenizer
 
 REGISTERED_NAME = "earmark_adapter"
 

@@ -1,33 +1,20 @@
 """Whisper's text decoder, as an ESPnet decoder and beam search scorer with a key-value cache."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from espnet2.asr.decoder.abs_decoder import AbsDecoder
 from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
 from torch.nn import functional
-from transformers import WhisperForConditionalGeneration
 
-from earmark.integration.hub import load_weights
-from earmark.search.evidence.attention import Continuation
+from earmark_espnet.whisper.cache import CrossAttentionCache
+from earmark_espnet.whisper.checkpoint import Checkpoint, load_decoder
 from earmark_espnet.whisper.packing import PackedProducts
 from earmark_espnet.whisper.timestamps import Timestamps
 
 NO_SPEECH = 0.6  # the probability above which Whisper's authors call a window silent
-
-
-@dataclass
-class CrossAttentionCache:
-    """What every step needs of the audio: each layer's keys and values, (utterances, heads, frames, head size)."""
-
-    keys: list[torch.Tensor]
-    values: list[torch.Tensor]
-
-    def only(self, utterance: int) -> "CrossAttentionCache":
-        one = slice(utterance, utterance + 1)
-        return CrossAttentionCache([keys[one] for keys in self.keys], [values[one] for values in self.values])
 
 
 @dataclass
@@ -42,13 +29,15 @@ class Pass:
     before_last: Any = None  # the input of the last layer
 
 
-State = tuple[
-    CrossAttentionCache, torch.Tensor | None
-]  # the audio, and one hypothesis's (layers, 2, heads, tokens, head size)
+# The audio, and one hypothesis's (layers, 2, heads, tokens, head size) keys and values.
+State = tuple[CrossAttentionCache, torch.Tensor | None]
 
 
 class WhisperDecoder(AbsDecoder, BatchScorerInterface):
-    """The hypotheses of an utterance share one copy of its audio's keys and values."""
+    """The hypotheses of an utterance share one copy of its audio's keys and values.
+
+    Prompts of different lengths are padded on the left with the end token.
+    """
 
     suppressed: torch.Tensor
     suppressed_at_first: torch.Tensor
@@ -57,23 +46,14 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
 
     def __init__(self, vocab_size: int, encoder_output_size: int, model: str = "openai/whisper-base") -> None:
         super().__init__()
-        whisper = load_weights(WhisperForConditionalGeneration, model)
+        checkpoint, whisper = Checkpoint(model), load_decoder(model)
         self.decoder, self.output = whisper.model.decoder, whisper.proj_out
-        self.heads: int = whisper.config.decoder_attention_heads
-        self.max_tokens: int = whisper.config.max_target_positions
-        generation = whisper.generation_config
-        self.sos: int = generation.decoder_start_token_id
-        self.eos: int = whisper.config.eos_token_id
-        self.no_timestamps: int = generation.no_timestamps_token_id
-        self.timestamps = Timestamps(self.no_timestamps + 1, self.eos)
-        upper_layers = range(len(self.decoder.layers) // 2, len(self.decoder.layers))
-        self.alignment_heads: list[list[int]] = getattr(generation, "alignment_heads", None) or [
-            [layer, head] for layer in upper_layers for head in range(self.heads)
-        ]
-        never = [*(generation.suppress_tokens or []), *range(self.eos + 1, vocab_size)]
-        at_first = [*never, *(generation.begin_suppress_tokens or [])]
-        for name, tokens in {"suppressed": never, "suppressed_at_first": at_first}.items():
-            penalty = torch.zeros(vocab_size).index_fill(0, torch.tensor(tokens), -torch.inf)
+        self.heads: int = checkpoint.config.decoder_attention_heads
+        self.max_tokens: int = checkpoint.config.max_target_positions
+        self.sos, self.eos, self.no_timestamps = checkpoint.sos, checkpoint.eos, checkpoint.no_timestamps
+        self.timestamps, self.alignment_heads = Timestamps(self.no_timestamps + 1, self.eos), checkpoint.alignment_heads
+        for name in ("suppressed", "suppressed_at_first"):
+            penalty = torch.zeros(vocab_size).index_fill(0, torch.tensor(getattr(checkpoint, name)), -torch.inf)
             self.register_buffer(name, penalty, persistent=False)
         self.name, self.layers = model, list(self.decoder.layers)
         self.linear = PackedProducts()
@@ -83,14 +63,18 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         self, hs_pad: torch.Tensor, hlens: torch.Tensor, ys_in_pad: torch.Tensor, ys_in_lens: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Teacher-forced logits, (batch, tokens, vocab), for training."""
-        return self.linear(self.output, self._run(Pass(self.project(hs_pad)), ys_in_pad)), ys_in_lens
+        return self.linear(self.output, self.run(Pass(self.project(hs_pad)), ys_in_pad)), ys_in_lens
 
     def project(self, encoded: torch.Tensor) -> CrossAttentionCache:
         """Project (utterances, frames, size) once for all steps."""
-        attentions = [layer.encoder_attn for layer in self.layers]
+        encoded, attentions = (
+            encoded.to(self.decoder.embed_tokens.weight.dtype),
+            [layer.encoder_attn for layer in self.layers],
+        )
         return CrossAttentionCache(
             [self._split(self.linear(attention.k_proj, encoded)).contiguous() for attention in attentions],
             [self._split(self.linear(attention.v_proj, encoded)).contiguous() for attention in attentions],
+            range(len(encoded)),
         )
 
     def init_state(self, x: torch.Tensor) -> State:
@@ -103,7 +87,9 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
     @torch.no_grad()
     def project_once(self, x: torch.Tensor) -> CrossAttentionCache:
         """Project the audio that a search is about to decode, for the questions that come before and after it."""
-        self._projected = x, self.batch_init_state(x)[0]
+        if not (self._projected and self._projected[0] is x):
+            self._projected = None  # so that two are never held
+            self._projected = x, self.init_state(x)[0]
         return self._projected[1]
 
     def score(self, y: torch.Tensor, state: State, x: torch.Tensor) -> tuple[torch.Tensor, State]:
@@ -114,8 +100,14 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         self, ys: torch.Tensor, states: list[State], xs: torch.Tensor, xs_mask: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, list[State]]:
         """Log-probabilities of the next token, (hypotheses, vocab). Whisper's frames are never padding."""
+        alike = len(ys) // len(states[0][0]) if states[0][1] is None else 1  # a batch starts with a beam of copies
+        ys, states = ys[::alike], states[::alike]
         run, new = self._resume(states, ys)
-        return self._finish(run, self.linear(self.output, self._run(run, new)[:, -1]), states, self._timed_tokens(ys))
+        logits = self.linear(self.output, self.run(run, new)[:, -1])
+        scores, following = self._finish(run, logits, states, self._timed_tokens(ys))
+        if alike == 1:
+            return scores, following
+        return scores.repeat_interleave(alike, 0), [state for state in following for _ in range(alike)]
 
     def _timed_tokens(self, ys: torch.Tensor) -> list[list[int]] | None:
         """What each hypothesis has written, if its prompt asks for timestamps."""
@@ -133,82 +125,48 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         cache = audio.keys[0].new_empty(len(ys), len(self.layers), 2, heads, length, size)
         for row, state in enumerate(states if earlier is not None else ()):
             cache[row, ..., :-new, :] = state[1]
-        return Pass(audio, cache), ys[:, -new:]
+        if not (ys[:, 0] == self.eos).any():
+            return Pass(audio, cache), ys[:, -new:]
+        slots, is_real = torch.arange(length, device=ys.device), (ys != self.eos).cummax(1).values
+        sees = (is_real[:, None] & (slots < slots[-new:, None])) | (slots == slots[-new:, None])
+        return Pass(audio, cache, sees[:, None]), ys[:, -new:]
 
     def _finish(
         self, run: Pass, logits: torch.Tensor, states: Sequence[Any], timed: list[list[int]] | None = None
     ) -> tuple[torch.Tensor, list[Any]]:
         assert run.cache is not None
-        suppressed = self.suppressed_at_first if states[0][1] is None else self.suppressed
+        logits, suppressed = logits.float(), self.suppressed_at_first if states[0][1] is None else self.suppressed
         stop = len(suppressed) if timed is None else self.timestamps.first
         logits[:, :stop] += suppressed[:stop]
         if timed is not None:
             self.timestamps.constrain(logits, timed)
-        if run.cache.shape[-2] >= self.max_tokens - self.spare:  # there is no later position, so the hypothesis ends
-            logits.fill_(torch.finfo(logits.dtype).min / 2)
-            logits[:, self.eos] = 0
+        if (slots := run.cache.shape[-2]) >= self.max_tokens - self.spare:  # with no later position, a hypothesis ends
+            lengths = logits.new_full([len(logits)], slots) if run.sees is None else run.sees[:, 0, -1].sum(-1)
+            is_full = lengths >= self.max_tokens - self.spare
+            logits[is_full] = torch.finfo(logits.dtype).min / 2
+            logits[is_full, self.eos] = 0
         return logits.log_softmax(-1), [(run.audio, past) for past in run.cache]
 
+    @torch.no_grad()
     def opening(self, audio: CrossAttentionCache) -> torch.Tensor:
         """Log-probabilities right after the start token, (utterances, vocab), which tell language and silence."""
-        start = torch.full((len(audio.keys[0]), 1), self.sos, device=audio.keys[0].device)
-        return self.linear(self.output, self._run(Pass(audio), start)[:, 0]).log_softmax(-1)
+        if not audio.openings:
+            whole = replace(audio, rows=range(len(audio.keys[0])))
+            start = torch.full((len(whole), 1), self.sos, device=audio.keys[0].device)
+            logits = self.linear(self.output, self.run(Pass(whole), start)[:, 0])
+            audio.openings.update(enumerate(logits.float().log_softmax(-1).cpu()))
+        return torch.stack([audio.openings[row] for row in audio.rows])
 
-    @torch.no_grad()
-    def no_speech(self, audio: CrossAttentionCache) -> float:
-        """The chance that Whisper gives one utterance of having no speech. It writes some words even then."""
-        return float(self.opening(audio)[0, self.no_timestamps - 1].exp())
+    def is_silent(self, audio: CrossAttentionCache, row: int = 0) -> bool:
+        """Whether Whisper thinks that an utterance has no speech. It writes some words even then."""
+        return float(self.opening(audio.only([row]))[0, self.no_timestamps - 1].exp()) > NO_SPEECH
 
-    def is_silent(self, audio: CrossAttentionCache) -> bool:
-        return self.no_speech(audio) > NO_SPEECH
-
-    def teacher_force(self, audio: CrossAttentionCache, continuations: Sequence[Continuation]) -> list[torch.Tensor]:
-        """The log-probabilities of each continuation's tokens, on its own row of the audio."""
-        scores: dict[Continuation, torch.Tensor] = {}
-        for row in {continuation.row for continuation in continuations}:
-            own = [continuation for continuation in continuations if continuation.row == row]
-            scores.update(zip(own, self._score_tree(audio.only(row), own), strict=True))
-        return [scores[continuation] for continuation in continuations]
-
-    def _score_tree(self, audio: CrossAttentionCache, continuations: Sequence[Continuation]) -> Sequence[torch.Tensor]:
-        """The sequences are merged into a tree, so a token that several share is computed once."""
-        nodes: dict[tuple[int, int], int] = {}  # (parent, token) -> node
-        paths = []
-        for _, prefix, continued in continuations:
-            path = [-1]
-            for token in (*prefix, *continued[:-1])[: self.max_tokens]:
-                path.append(nodes.setdefault((path[-1], token), len(nodes)))
-            paths.append(path[1:])
-        sees = torch.eye(len(nodes), dtype=torch.bool).numpy()
-        for (parent, _), node in nodes.items():
-            if parent >= 0:
-                sees[node] |= sees[parent]
-        device = audio.keys[0].device
-        tokens = torch.tensor([[token for _, token in nodes]], device=device)
-        hidden = self._run(Pass(audio, sees=torch.from_numpy(sees).to(device)[None, None]), tokens)[0]
-
-        rows: dict[int, int] = {}  # the nodes whose next token is scored
-        endings = [
-            [*zip(path[len(prefix) - 1 :], continued, strict=False)]
-            for (_, prefix, continued), path in zip(continuations, paths, strict=True)
-        ]
-        wanted = [(rows.setdefault(node, len(rows)), token) for ending in endings for node, token in ending]
-        # Suppression is left out: it would forbid phrases with a symbol, such as "C#".
-        log_probs = self.linear(self.output, hidden[list(rows)]).float().log_softmax(-1)
-        return log_probs[tuple(torch.tensor(wanted, device=device).T)].cpu().split([*map(len, endings)])
-
-    def attention(self, audio: CrossAttentionCache, tokens: Sequence[int]) -> torch.Tensor:
-        """Where the alignment heads look while they predict the token after each one: (heads, tokens, frames)."""
-        run = Pass(audio)
-        self._run(run, torch.tensor([tokens[: self.max_tokens]], device=audio.keys[0].device))
-        queries = run.queries
-        scores = torch.stack([queries[i][0, head] @ audio.keys[i][0, head].T for i, head in self.alignment_heads])
-        return (scores * queries[0].shape[-1] ** -0.5).float().softmax(-1)
-
-    def _run(self, run: Pass, tokens: torch.Tensor, embedded: torch.Tensor | None = None) -> torch.Tensor:
+    def run(self, run: Pass, tokens: torch.Tensor, embedded: torch.Tensor | None = None) -> torch.Tensor:
         """Final hidden states of (rows, new) tokens."""
-        past = 0 if run.cache is None else run.cache.shape[-2] - tokens.shape[1]
-        positions = slice(past, past + tokens.shape[1]) if run.sees is None else run.sees[:, 0].sum(-1) - 1
+        length = tokens.shape[1] if run.cache is None else run.cache.shape[-2]
+        slots = torch.arange(length - tokens.shape[1], length, device=tokens.device)
+        counted = slots if run.sees is None else run.sees[:, 0].sum(-1) - 1
+        positions = counted.clamp(max=self.max_tokens - 1)  # a hypothesis that has ended may stay in its batch
         x = self.decoder.embed_tokens(tokens) if embedded is None else embedded
         x = x + self.decoder.embed_positions.weight[positions]
         for i in range(len(self.decoder.layers)):
@@ -226,10 +184,9 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         x = x + self._merge(own, mixed, x.shape)
 
         q = self.linear(layer.encoder_attn.q_proj, layer.encoder_attn_layer_norm(x))
-        q = self._split(q.reshape(len(audio.keys[i]), -1, q.shape[-1]))  # an utterance's rows become one query
+        q = self._split(q.reshape(len(audio), -1, q.shape[-1]))  # an utterance's rows become one query
         run.queries.append(q)
-        mixed = functional.scaled_dot_product_attention(q, audio.keys[i], audio.values[i])
-        x = x + self._merge(layer.encoder_attn, mixed, x.shape)
+        x = x + self._merge(layer.encoder_attn, audio.attend(i, q), x.shape)
         x = run.after_audio(i, x) if run.after_audio else x
 
         return x + self.linear(layer.fc2, layer.activation_fn(self.linear(layer.fc1, layer.final_layer_norm(x))))

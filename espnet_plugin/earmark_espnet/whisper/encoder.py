@@ -2,10 +2,10 @@
 
 import torch
 from espnet2.asr.encoder.abs_encoder import AbsEncoder
-from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+from transformers import WhisperFeatureExtractor
 
 from earmark.errors import EarmarkError
-from earmark.integration.hub import load_weights
+from earmark_espnet.whisper.checkpoint import load_encoder
 from earmark_espnet.whisper.packing import pack_linear_layers
 
 
@@ -14,8 +14,8 @@ class WhisperEncoder(AbsEncoder):
 
     def __init__(self, input_size: int = 1, model: str = "openai/whisper-base") -> None:
         super().__init__()
-        self.features = WhisperFeatureExtractor.from_pretrained(model)
-        self.encoder = load_weights(WhisperForConditionalGeneration, model).model.encoder
+        self.encoder = load_encoder(model)
+        self.features = WhisperFeatureExtractor(self.encoder.config.num_mel_bins)
         pack_linear_layers(self.encoder)
 
     def output_size(self) -> int:
@@ -32,6 +32,12 @@ class WhisperEncoder(AbsEncoder):
                 "cut it, or transcribe it with earmark.load, which does"
             )
         waves = [wave[:length].float().cpu().numpy() for wave, length in zip(xs_pad, ilens, strict=True)]
-        mels = self.features(waves, sampling_rate=rate, return_tensors="pt").input_features
-        encoded = self.encoder(mels.to(self.encoder.conv1.weight)).last_hidden_state
+        weight = self.encoder.conv1.weight
+        at_once = 1 if weight.is_cpu else len(waves)  # one window fills a processor, and more overflow its cache
+        parts = []
+        for start in range(0, len(waves), at_once):
+            own = waves[start : start + at_once]
+            mels = self.features(own, sampling_rate=rate, return_tensors="pt", device=str(weight.device))
+            parts.append(self.encoder(mels.input_features.to(weight)).last_hidden_state)
+        encoded = torch.cat(parts).float()  # a search keeps its scores in this dtype
         return encoded, torch.full_like(ilens, encoded.shape[1]), None

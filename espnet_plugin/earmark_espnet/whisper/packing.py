@@ -1,9 +1,11 @@
 """Matrix products with a few rows, as in a decoding step, on weights that oneDNN has laid out in advance."""
 
-from functools import partial
+from functools import cache, partial
 
 import torch
 from torch.nn import functional
+
+from earmark.integration.hub import cpu_multiplies
 
 PACKED_FOR_ROWS = 5  # the default beam; other row counts work with the same layout
 
@@ -22,14 +24,19 @@ class PackedProducts:
         if type(layer) is not torch.nn.Linear:  # quantized, or wrapped by an adapter
             return layer(x)
         weight = layer.weight
-        packable = weight.is_cpu and weight.dtype == torch.float32 and not weight.is_inference()
+        packable = weight.is_cpu and _can_pack(weight.dtype) and not weight.is_inference()
         learns = torch.is_grad_enabled() and (weight.requires_grad or x.requires_grad)
-        if learns or not (packable and torch.backends.mkldnn.is_available()):
+        if learns or not packable:
             return functional.linear(x, weight, layer.bias)
         stamp = (weight.data_ptr(), weight._version)
         if layer not in self._packed or self._packed[layer][0] != stamp:
             self._packed[layer] = stamp, torch.ops.mkldnn._reorder_linear_weight(weight, PACKED_FOR_ROWS)
         return torch.ops.mkldnn._linear_pointwise(x, self._packed[layer][1], layer.bias, "none", [], "")
+
+
+@cache
+def _can_pack(dtype: torch.dtype) -> bool:
+    return torch.backends.mkldnn.is_available() and cpu_multiplies(dtype)
 
 
 def pack_linear_layers(module: torch.nn.Module) -> None:

@@ -14,7 +14,10 @@ from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
 from earmark.search.first_pass import MIN_MEAN_LOG_PROB, is_loop
 from earmark_espnet.scorer import scoring
 
-SEARCH_HOOKS = ("beam_search._nbest", "beam_search._primer_length", "beam_search.post_process")
+SEARCH_HOOKS = tuple(
+    f"beam_search.{name}"
+    for name in ("_nbest", "_primers", "_primer_length", "_batch_select", "_expand_over_beam", "post_process")
+)
 TEMPERATURES = (0.2, 0.4, 0.6, 0.8, 1.0)
 # A hypothesis is looked at for a loop once it has this many tokens, which 30 s of English speech seldom pass, and
 # then at every so many steps.
@@ -23,57 +26,80 @@ NOISE = "noise"  # among the scorers
 
 
 class WhisperRules:
-    """Takes the place of three methods of a search."""
+    """Takes the place of four methods of a search."""
 
     def __init__(self, search: BatchBeamSearch, decoder: Any, tokenizer: Any, nbest: int) -> None:
         self.search, self.decoder, self.tokenizer, self.nbest = search, decoder, tokenizer, nbest
 
     def install(self) -> None:
         self.search.forward, self.search.post_process, self.search._nbest = self.forward, self.post_process, self.rank
+        self.search._expand_over_beam = self.spread
+
+    def spread(self, x: torch.Tensor, _: torch.Tensor) -> tuple[torch.Tensor, None]:
+        """One frame for each hypothesis, where ESPnet would copy them all. The decoder has its own."""
+        return x[:, :1].repeat_interleave(self.search.beam_size, 0), None
 
     def forward(self, x: torch.Tensor, *args: Any, **kwargs: Any) -> list[Any]:
         audio = self.decoder.project_once(x)
+        kwargs.pop("x_lengths", None)  # Whisper's frames are never padding
 
-        def decode() -> list[list[Hypothesis]]:
-            results = BatchBeamSearch.forward(self.search, x, *args, **kwargs)
-            return results if x.dim() == 3 else [results]
+        def decode(rows: list[int]) -> list[list[Hypothesis]]:
+            if x.dim() == 2:
+                return [BatchBeamSearch.forward(self.search, x, *args, **kwargs)]
+            primer = self.search.hyp_primer
+            self.search.set_hyp_primer([self.search._primers(len(x), "cpu")[row].tolist() for row in rows])
+            try:
+                return BatchBeamSearch.forward(self.search, x if len(rows) == len(x) else x[rows], *args, **kwargs)
+            finally:
+                self.search.set_hyp_primer(primer)
 
-        rows, failed = decode(), []
-        for row, hypotheses in enumerate(rows):
+        results, failed = decode(list(range(len(audio)))), []
+        for row, hypotheses in enumerate(results):
             is_unlikely = bool(hypotheses) and self._mean_log_prob(hypotheses[0]) < MIN_MEAN_LOG_PROB
-            if is_unlikely and self.decoder.is_silent(audio.only(row)):
-                rows[row] = [self._emptied(hypotheses[0])]
+            if is_unlikely and self.decoder.is_silent(audio, row):
+                results[row] = [self._emptied(hypotheses[0])]
             elif is_unlikely or (hypotheses and self._loops(hypotheses[0].yseq)):
                 failed.append(row)
         if failed and self._is_alone():
-            self._sample_again(rows, failed, decode)
-        return rows if x.dim() == 3 else rows[0]
+            self._sample_again(results, failed, decode)
+        return results if x.dim() == 3 else results[0]
 
     def rank(self, ended: list[Hypothesis]) -> list[Hypothesis]:
         """By the score for each token. Every token costs something, so by the total an early end would win."""
         return sorted(ended, key=self._score_per_token, reverse=True)
 
-    def post_process(self, step: int, *arguments: Any) -> BatchHypothesis:
+    def post_process(
+        self, step: int, maxlen: Any, minlen: Any, ratio: float, running: BatchHypothesis, ended: list[Any]
+    ) -> BatchHypothesis:
         """Finish an utterance once a beam's worth of hypotheses have ended, and no running one leads them.
 
         ESPnet's own end detection lets Whisper's losing hypotheses ramble on for hundreds of steps.
         """
-        *_, running, ended = arguments
         if step >= LOOP_FROM and step % LOOP_EVERY == 0:
             running.yseq[[self._loops(sequence) for sequence in running.yseq], -1] = self.search.eos
-        running = BatchBeamSearch.post_process(self.search, step, *arguments)
+        is_batch = isinstance(maxlen, list)  # whose utterances all have the same limits
+        by_utterance = [ended[row] for row in running.states["decoder"][0][0].rows] if is_batch else [ended]
+        running = BatchBeamSearch.post_process(self.search, step, maxlen, minlen, ratio, running, by_utterance)
         if not len(running):
             return running
         scores = running.score.cpu().masked_fill(~running.active_mask(), -torch.inf)
         leads = (scores.view(running.n_utt, -1).amax(1) / (step + 1)).tolist()
-        by_utterance = ended if ended and isinstance(ended[0], list) else [ended]
         done = running.done_mask().clone()
-        for utterance, (hypotheses, lead) in enumerate(zip(by_utterance, leads, strict=False)):
+        for utterance, (hypotheses, lead) in enumerate(zip(by_utterance, leads, strict=True)):
             leaders = sum(self._score_per_token(each) >= lead for each in hypotheses)
             done[utterance] |= leaders >= self.nbest and len(hypotheses) >= self.search.beam_size
-        return running.replace(done=done)
+        running = running.replace(done=done)
+        return self._without_done(running) if done.any() and not done.all() and self._is_alone() else running
 
-    def _sample_again(self, rows: list[list[Hypothesis]], failed: list[int], decode: Callable[[], Any]) -> None:
+    def _without_done(self, running: BatchHypothesis) -> BatchHypothesis:
+        """ESPnet would go on computing for them until the whole batch is done."""
+        left, beam = (~running.done_mask()).nonzero()[:, 0].tolist(), running.n_hyp_per_utt
+        kept = [utterance * beam + place for utterance in left for place in range(beam)]
+        shrunk, audio = self.search._batch_select(running, kept), running.states["decoder"][0][0].only(left)
+        states = {**shrunk.states, "decoder": [(audio, past) for _, past in shrunk.states["decoder"]]}
+        return shrunk.replace(states=states, n_utt=len(left), active=running.active_mask()[kept], done=None)
+
+    def _sample_again(self, rows: list[list[Hypothesis]], failed: list[int], decode: Callable[..., Any]) -> None:
         """At rising temperatures until each row passes. One that never does keeps its best that is no loop."""
 
         def quality(hypotheses: list[Hypothesis]) -> tuple[bool, float]:
@@ -83,9 +109,9 @@ class WhisperRules:
         try:
             for temperature in TEMPERATURES:
                 with scoring(self.search, NOISE, _GumbelNoise(temperature, self.search.n_vocab)):
-                    samples = decode()
-                for row in failed:
-                    sample = [each._replace(score=each.scores["decoder"]) for each in samples[row]]
+                    samples = decode(failed)
+                for row, sampled in zip(failed, samples, strict=True):
+                    sample = [each._replace(score=each.scores["decoder"]) for each in sampled]
                     rows[row] = max(filter(None, [rows[row], sample]), key=quality)
                 failed = [row for row in failed if quality(rows[row]) < (True, MIN_MEAN_LOG_PROB)]
                 if not failed:
@@ -95,7 +121,7 @@ class WhisperRules:
 
     def _is_alone(self) -> bool:
         """Whether no list has a hand in the search. One that has is held against a plain search instead."""
-        return list(self.search.scorers.values()) == [self.decoder]
+        return [scorer for name, scorer in self.search.scorers.items() if name != NOISE] == [self.decoder]
 
     def _length(self, hypothesis: Hypothesis) -> int:
         """With its end token."""
@@ -108,8 +134,7 @@ class WhisperRules:
         return float(hypothesis.scores["decoder"]) / self._length(hypothesis)
 
     def _loops(self, sequence: torch.Tensor) -> bool:
-        tokens = [token for token in sequence[self.search._primer_length() :].tolist() if token < self.search.eos]
-        return is_loop(self.tokenizer.tokens2text(self.tokenizer.ids2tokens(tokens)))
+        return is_loop(self.tokenizer.ids2text(sequence[self.search._primer_length() :].tolist()))
 
     def _emptied(self, hypothesis: Hypothesis) -> Hypothesis:
         prompt = hypothesis.yseq[: self.search._primer_length()]

@@ -10,8 +10,10 @@ from espnet2.bin.asr_inference import Speech2Text
 from espnet2.legacy.nets.batch_beam_search import BatchBeamSearch
 
 from earmark.integration.hooks import require_hooks
+from earmark_espnet.whisper.cache import CrossAttentionCache
+from earmark_espnet.whisper.checkpoint import END, START
 from earmark_espnet.whisper.rules import SEARCH_HOOKS, WhisperRules
-from earmark_espnet.whisper.tokenizer import END, START, WhisperTokenizer
+from earmark_espnet.whisper.tokenizer import WhisperTokenizer
 
 REGISTERED_NAME = "earmark_whisper"
 
@@ -35,16 +37,13 @@ class WhisperSpeech2Text(Speech2Text):
         self.beam_search.register_forward_pre_hook(self._set_prompt, with_kwargs=True)
         WhisperRules(self.beam_search, self.asr_model.decoder, tokenizer, self.nbest).install()
 
-    @torch.no_grad()
-    def language_log_probs(self, encoded: torch.Tensor) -> torch.Tensor:
+    def language_log_probs(self, audio: CrossAttentionCache) -> torch.Tensor:
         """(utterances, languages), in the order of `tokenizer.languages`."""
-        decoder = self.asr_model.decoder
-        opening = decoder.opening(decoder.project_once(encoded))
-        return opening[:, list(self.tokenizer.languages.values())].log_softmax(-1)
+        return self.asr_model.decoder.opening(audio)[:, list(self.tokenizer.languages.values())].log_softmax(-1)
 
     def likeliest_languages(self, encoded: torch.Tensor) -> list[str]:
-        codes = list(self.tokenizer.languages)
-        return [codes[i] for i in self.language_log_probs(encoded).argmax(-1)]
+        codes, audio = list(self.tokenizer.languages), self.asr_model.decoder.project_once(encoded)
+        return [codes[i] for i in self.language_log_probs(audio).argmax(-1)]
 
     def _set_prompt(self, search: BatchBeamSearch, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if self.language:
@@ -60,7 +59,7 @@ class WhisperSpeech2Text(Speech2Text):
             sequence = hypothesis.yseq.tolist()
             ids = [token for token in sequence[sequence.index(self.asr_model.sos) :] if token < self.asr_model.eos]
             tokens = self.tokenizer.ids2tokens(ids)
-            results.append((self.tokenizer.tokens2text(tokens), tokens, ids, hypothesis))
+            results.append((self.tokenizer.ids2text(ids), tokens, ids, hypothesis))
         return results
 
 

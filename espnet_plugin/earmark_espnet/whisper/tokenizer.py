@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from espnet2.text.abs_tokenizer import AbsTokenizer
-from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from earmark.errors import EarmarkError
 from earmark.phrases.prompt import too_long
+from earmark_espnet.whisper.checkpoint import NO_TIMESTAMPS, START, Checkpoint
 
-START, END = "<|startoftranscript|>", "<|endoftext|>"
 PREVIOUS = "<|startofprev|>"
 MAX_PROMPT = 224  # tokens: half of Whisper's positions, as in its training
 
@@ -18,15 +17,11 @@ class WhisperTokenizer(AbsTokenizer):
     """Also builds the prompt that chooses the language and the task."""
 
     def __init__(self, model: str) -> None:
-        self.model = model
-        self.tokenizer = AutoTokenizer.from_pretrained(model)
-        names = self.tokenizer.convert_ids_to_tokens(range(AutoConfig.from_pretrained(model).vocab_size))
+        checkpoint = Checkpoint(model)
+        self.model, self.tokenizer, self.languages = model, checkpoint.tokenizer, checkpoint.languages
+        names = self.tokenizer.convert_ids_to_tokens(range(checkpoint.config.vocab_size))
         self.token_list: list[str] = [f"<|{i}|>" if name is None else name for i, name in enumerate(names)]
-        generation = GenerationConfig.from_pretrained(model)
-        multilingual = getattr(generation, "is_multilingual", False)
-        self.languages: dict[str, int] = (
-            {token.strip("<|>"): i for token, i in generation.lang_to_id.items()} if multilingual else {}
-        )
+        self.eos = checkpoint.eos
 
     def language_code(self, language: str) -> str:
         """Whisper's code for "de", "de-AT" or "German"."""
@@ -39,7 +34,7 @@ class WhisperTokenizer(AbsTokenizer):
     def prompt(self, code: str, timestamps: bool = False) -> list[int]:
         """The tokens that ask for a transcript in a language."""
         task = [f"<|{code}|>", "<|transcribe|>"] if self.languages else []
-        return self.tokens2ids([START, *task] if timestamps else [START, *task, "<|notimestamps|>"])
+        return self.tokens2ids([START, *task] if timestamps else [START, *task, NO_TIMESTAMPS])
 
     def previous_text(self, text: str) -> list[int]:
         """The tokens that give a text as what came before the audio."""
@@ -62,8 +57,11 @@ class WhisperTokenizer(AbsTokenizer):
         return self.tokenizer(spaced, add_special_tokens=False, split_special_tokens=True).input_ids if lines else []
 
     def tokens2text(self, tokens: Iterable[str]) -> str:
-        ids = self.tokens2ids(tokens)
-        return self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False).strip()
+        return self.ids2text(self.tokens2ids(tokens))
+
+    def ids2text(self, ids: Iterable[int]) -> str:
+        """Without special tokens and times."""
+        return self.tokenizer.decode([i for i in ids if i < self.eos], clean_up_tokenization_spaces=False).strip()
 
     def tokens2ids(self, tokens: Iterable[str]) -> list[int]:
         return self.tokenizer.convert_tokens_to_ids(list(tokens))

@@ -77,7 +77,8 @@ class Candidates:
     @classmethod
     def everywhere(cls, draft: Draft, index: Index, phrase: str) -> "Candidates":
         """Each form of one listed phrase, on every run of words that it could replace."""
-        forms = np.flatnonzero(index.owners == index.texts.index(phrase)).tolist()
+        is_own = index.owners[np.arange(len(index.forms))] == index.texts.index(phrase)
+        forms = set(np.flatnonzero(is_own).tolist()).difference(*(layer.outdates for layer in index.layers))
         rows = [
             (first, stop, form)
             for first in range(len(draft))

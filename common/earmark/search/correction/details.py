@@ -58,7 +58,7 @@ def detail(candidates: Candidates) -> None:
         distance_regret=regrets[1],
         replaces_listed=listed[changes.stop] > listed[changes.first],
         odd_draft=np.sqrt(odd_elsewhere / (len(draft) + 10)),
-        derived=candidates.form >= len(index.texts),
+        derived=index.is_derived[candidates.form],
         plural=candidates.ending == PLURAL,
         verb_ending=candidates.ending > PLURAL,
     )

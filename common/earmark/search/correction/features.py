@@ -47,7 +47,7 @@ def describe(candidates: Candidates) -> None:
     candidates.features.update(
         constant=np.ones(len(candidates)),
         share=np.full(len(candidates), index.even_share),
-        favor=index.favors[candidates.form],
+        favor=index.favors(candidates.form),
         replaced_rarity=replaced_rarity,
         length=new.length,  # ln of its characters: a long one seldom fits by chance
         replaced_length=np.log(draft.total_characters[stop] - draft.total_characters[first]),
@@ -95,7 +95,7 @@ def _spells_out_own_word(candidates: Candidates, keys: list[str]) -> np.ndarray:
     """Whether each is another spoken form of the very words that it would replace."""
     draft, index = candidates.draft, candidates.index
     found = np.zeros(len(candidates), bool)
-    for i in np.flatnonzero(candidates.form >= len(index.texts)).tolist():
+    for i in np.flatnonzero(index.is_derived[candidates.form]).tolist():
         own_key = candidates.wording(i).own_key
         found[i] = own_key != keys[i] and own_key == draft.key(candidates.first[i], candidates.stop[i])
     return found

@@ -11,6 +11,7 @@ from earmark.phrases.meaning import is_number_word, keeps_meaning
 from earmark.phrases.spoken import TITLES, pieces_of
 from earmark.search.correction.candidates import Candidates, Verdict
 from earmark.search.lexicon.index import Index, Wording
+from earmark.search.lexicon.vocabulary import SPECIAL
 
 _OUTER_MARKS = re.compile(r"([^\w#&+@%$]*).*?([^\w#&+@%$]*)", re.DOTALL)
 _SENTENCE_END = re.compile(r"(\w+)(?:[.!?…]+[\"'”’)]*\s|[。！？])")
@@ -32,7 +33,8 @@ def settled_by_user(text: str, words: Sequence[Word], index: Index) -> tuple[lis
     """The runs that `replaces` turns into a phrase, and the words in those or in a run of `keep`, which comes first."""
     replaced, settled = [], {word for run, _ in index.kept.find(words) for word in run}
     for run, phrase in index.replaced.find(words):
-        if settled.isdisjoint(run) and not _sentence_ends(text[words[run[0]].start : words[run[-1]].stop]):
+        drafted = text[words[run[0]].start : words[run[-1]].stop]
+        if settled.isdisjoint(run) and not (_sentence_ends(drafted) or SPECIAL.search(drafted)):
             replaced.append((run, phrase))
             settled.update(run)
     return replaced, settled
@@ -49,7 +51,8 @@ def may_replace(text: str, words: Sequence[Word], run: range, wording: Wording, 
     form_keys, own_keys = wording.key.split(), wording.own_key.split()
     stands_for = spoken if wording.is_given else phrase  # a user's `sounds_like` says what the words mean
     return (
-        keeps_meaning(drafted, stands_for, spoken, language)
+        not SPECIAL.search(drafted)  # such as a time between two words
+        and keeps_meaning(drafted, stands_for, spoken, language)
         and not _splits_number(words, run, own_keys, language)
         and not any(_repeats_neighbor(words, run, new) for new in (form_keys, fold_all(pieces_of(phrase))))
         and (keys == form_keys or not any(_only_adds_or_drops_words(keys, new) for new in (form_keys, own_keys)))

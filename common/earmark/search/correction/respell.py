@@ -24,7 +24,8 @@ def find_phrases(
     """The leftmost, longest phrases that use none of the `taken` words."""
     keys = pack([word.key.encode(errors="replace") for word in words])
     reached, is_cased = 0, text not in (text.lower(), text.upper())
-    for first, stop, ending, form in sorted(_find_keys(index.trie, *keys), key=lambda at: (at[0], -at[1], at[2])):
+    found = index.find_by_letters(lambda trie: np.array(_find_keys(trie, *keys), int).reshape(-1, 4)).tolist()
+    for first, stop, form, ending in sorted(found, key=lambda at: (at[0], -at[1], at[3])):
         if first < reached or any(word in taken for word in range(first, stop)):
             continue
         written = text[words[first].start : words[stop - 1].stop]
@@ -63,7 +64,7 @@ def _means_the_phrase(written: str, wording: Wording, language: str, is_cased: b
 
 @kernel
 def _find_keys(trie: Trie, text: np.ndarray, edges: np.ndarray) -> list[tuple[int, int, int, int]]:
-    """Every (first word, stop word, ending, key). A word that starts with an apostrophe ends the one before."""
+    """Every (first word, stop word, key, ending). A word that starts with an apostrophe ends the one before."""
     found = [(0, 0, 0, 0) for _ in range(0)]
     for first in range(len(edges) - 1):
         node = stem = ROOT
@@ -75,7 +76,7 @@ def _find_keys(trie: Trie, text: np.ndarray, edges: np.ndarray) -> list[tuple[in
             for ending, last in ((NO_ENDING, node), (PLURAL, stem if text[edges[word + 1] - 1] == _S else NONE)):
                 end = step(trie, last, SPACE) if last != NONE else NONE
                 if end != NONE and trie.key[end] != NONE:
-                    found.append((first, word + 1, ending + 0, trie.key[end] + 0))
+                    found.append((first, word + 1, trie.key[end] + 0, ending + 0))
             if node == NONE:
                 break
     return found

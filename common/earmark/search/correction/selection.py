@@ -38,7 +38,7 @@ def roughly_best(
         **known,
     }
     weights = {name: judge.fitted().screens[screen][name] for name in features}
-    rough = judge.prospects({**features, "favor": index.favors[form]}, weights)
+    rough = judge.prospects({**features, "favor": index.favors(form)}, weights)
     return rough >= np.partition(rough, -count)[-count]
 
 

@@ -33,7 +33,8 @@ def propose_soundalikes(draft: Draft, index: Index, breadth: float) -> Candidate
     """The best by what the walk itself tells of them, and all that sound the same."""
     scale = max(1 - NARROWING * index.crowding, NARROWING)
     limits = (SLACK * scale, SLACK_PER_SOUND * scale, MAX_DISTANCE * scale)
-    found = find_soundalikes(index.sound_trie, *draft.sounds, longest_run(index), *limits, SWAP_COSTS, GAP_COSTS)
+    arguments = (*draft.sounds, longest_run(index), *limits, SWAP_COSTS, GAP_COSTS)
+    found = index.find_by_sounds(lambda trie: find_soundalikes(trie, *arguments))
     distance, sounds = found[:, 3:].T
     is_kept = roughly_best(draft, index, found, "decoder", breadth, distance=distance, length=np.log(sounds))
     return Candidates.from_rows(draft, index, found[is_kept | (distance == 0)])

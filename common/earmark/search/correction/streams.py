@@ -24,14 +24,15 @@ class Settled(NamedTuple):
         tokens = self.tokens + (int(tail.draft.reading.stops[stop - 1]) if stop else 0)
         heard = self.heard.joined([tail.heard.before(stop)])
         settled = Settled(tokens, tuple(edit for edit in edits if edit.old_tokens.stop <= tokens), heard)
-        return Correction(Candidates.none(whole, tail.candidates.index), edits), settled
+        nothing_new = Candidates.none(whole, tail.candidates.index)
+        return Correction(nothing_new, edits, self.heard.joined([tail.heard])), settled
 
 
 def _settled_words(tail: Correction) -> int:
     """They end out of the reach of any phrase that is still being spoken, and never in an edit."""
-    draft = tail.draft
+    draft, index = tail.draft, tail.candidates.index
     last_word_may_grow = 1
-    for stop in range(len(draft) - longest_run(tail.candidates.index) - last_word_may_grow, 0, -1):
+    for stop in range(len(draft) - max(longest_run(index), index.waiting.longest) - last_word_may_grow, 0, -1):
         within_edit = any(edit.words.start < stop < edit.words.stop for edit in tail.edits)
         shares_token = draft.reading.firsts[stop] < draft.reading.stops[stop - 1]
         if draft.is_whole[stop] and not within_edit and not shares_token:

@@ -50,6 +50,7 @@ def _phrases_to_write(
     draft: str, words: Sequence[Word], edits: Sequence[Edit], index: Index
 ) -> list[tuple[range, str, str, float]]:
     """The words, phrase, spelling with its ending, and confidence of each match, in order."""
+    index = index.for_words(word.key for word in words)
     replaced, taken = settled_by_user(draft, words, index)
     found = [(run, phrase, phrase, MAX_CONFIDENCE) for run, phrase in replaced]
     found += [(edit.words, edit.phrase, edit.text, edit.confidence) for edit in edits if taken.isdisjoint(edit.words)]

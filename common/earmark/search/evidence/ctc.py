@@ -68,10 +68,8 @@ class CtcEvidence:
             thresholds = np.full(len(draft), max_loss + LOSS_PER_BREADTH * (breadth - 1))
         else:
             thresholds = np.clip(_pruning_thresholds(draft, posteriors, index, boldness), MIN_LOSS, max_loss)
-        plurals = draft.endings == PLURAL
-        found = find_spellings(
-            index.trie, posteriors.frames, *posteriors.windows, longest_run(index), thresholds, plurals
-        )
+        arguments = (posteriors.frames, *posteriors.windows, longest_run(index), thresholds, draft.endings == PLURAL)
+        found = index.find_by_letters(lambda trie: find_spellings(trie, *arguments))
         (first, stop), cost, doubts = found[:, :2].T.astype(np.int64), found[:, 3], running_total(posteriors.doubts)
         doubt = np.sqrt(doubts[stop] - doubts[first])
         is_kept = roughly_best(draft, index, found, "ctc", breadth, root_loss=root(cost), doubt=doubt)

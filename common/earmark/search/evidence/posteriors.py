@@ -12,6 +12,7 @@ MAX_CELLS = 50_000_000  # tokens by frames in one alignment: about a quarter of 
 # A token's deficit against its frame's best counts to the power of 1.5, about this pivot: on dev-other, one frame
 # that rules a letter out says more than several that merely doubt it.
 PIVOT = np.float32(10)
+ABSENT = -60.0  # the log-probability of a token that was left out. Its odds would be 0 in single precision.
 MAX_JOIN_LOSS = 12.0  # nats; also the loss of a boundary that the vocabulary cannot drop
 
 

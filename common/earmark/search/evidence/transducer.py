@@ -1,11 +1,11 @@
 """Evidence from an RNN-T or a TDT, summed over the alignments in the few frames around each candidate."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
 from earmark.search.correction.draft import Draft
 from earmark.search.evidence.decoder import DecoderEvidence, Question, Tokenize
@@ -14,7 +14,8 @@ from earmark.search.kernels import kernel
 CONTEXT = 4  # earlier tokens that the prediction network is given; it makes little use of more
 SLACK = 3  # frames by which the token after an edit may come later than it did
 MAX_WAIT = 50  # frames of a pause on either side of an edit that its tokens may use
-CELLS_AT_ONCE = 16_384  # each has a logit for every token, so this bounds the memory
+# Of the joint's inputs and logits, by whether it is on a CPU. A GPU takes about 60 utterances of Parakeet in one call.
+VALUES_AT_ONCE = {False: 2**28, True: 2**25}
 
 
 class Transducer(NamedTuple):
@@ -57,17 +58,14 @@ class TransducerEvidence(DecoderEvidence):
 
     @torch.no_grad()
     def log_likelihoods(self, questions: Sequence[Question]) -> np.ndarray:
+        """One call of the prediction network, one of the joint and one copy to the host, unless memory forbids it."""
         frames = {draft: self.frames_of(draft) for draft in {question.draft for question in questions}}
         lattices = [self._lattice(question, frames[question.draft]) for question in questions]
-        sizes = [len(lattice.frames) * lattice.states for lattice in lattices]
-        cells = np.split(self._score_cells(lattices), np.cumsum(sizes)[:-1])
-        durations = np.array(self.model.durations, np.int64)
-        return np.array(
-            [
-                sum_paths(own.reshape(len(lattice.frames), lattice.states, -1), durations, lattice.closed)
-                for lattice, own in zip(lattices, cells, strict=True)
-            ]
-        )
+        encoded = torch.cat(list(self.encoded))
+        sizes = np.array([len(lattice.frames) * lattice.states for lattice in lattices])
+        cells_at_once = VALUES_AT_ONCE[encoded.is_cpu] // (len(questions[0].draft.vocabulary) + encoded.shape[1])
+        cuts = [0, *(np.flatnonzero(np.diff(np.cumsum(sizes) // cells_at_once)) + 1), len(lattices)]
+        return np.concatenate([self._score(lattices[start:stop], encoded) for start, stop in pairwise(cuts)])
 
     def _lattice(self, question: Question, frames: Sequence[int]) -> _Lattice:
         """From the token before the replaced ones to the token after them, unless a long pause comes first."""
@@ -83,27 +81,53 @@ class TransducerEvidence(DecoderEvidence):
             closed=not is_followed,
         )
 
-    def _score_cells(self, lattices: Sequence[_Lattice]) -> np.ndarray:
-        """For each frame and state of each lattice in turn, the scores that `sum_paths` takes."""
-        model, encoded = self.model, torch.cat(list(self.encoded))
-        labels = pad_sequence([torch.tensor(each.context + each.tokens) for each in lattices], batch_first=True)
-        predicted = model.predict(labels.to(encoded.device))
-        cells = []  # rows of (frame, lattice, state, the token that leaves the state)
-        for number, lattice in enumerate(lattices):
-            frame, state = np.divmod(np.arange(len(lattice.frames) * lattice.states), lattice.states)
-            leaving = np.array([*lattice.tokens, model.blank])[state]
-            columns = [lattice.frames.start + frame, np.full_like(frame, number), len(lattice.context) + state, leaving]
-            cells.append(np.stack(columns, 1))
-        scores = []
-        for part in torch.from_numpy(np.concatenate(cells)).to(encoded.device).split(CELLS_AT_ONCE):
-            frames, numbers, states, tokens = part.T
-            logits = model.join(encoded[frames], predicted[numbers, states]).float()
-            vocab = logits.shape[1] - len(model.durations)
-            of_tokens, of_durations = logits[:, :vocab].log_softmax(-1), logits[:, vocab:].log_softmax(-1)
-            scores.append(
-                torch.cat([of_tokens.gather(1, tokens[:, None]), of_tokens[:, [model.blank]], of_durations], 1)
-            )
-        return torch.cat(scores).cpu().numpy()
+    def _score(self, lattices: Sequence[_Lattice], encoded: torch.Tensor) -> np.ndarray:
+        model, longest = self.model, max(len(each.context) + len(each.tokens) for each in lattices)
+        padding = (model.blank,) * (longest + 1)  # which also leaves a closed lattice's last state
+        labels = np.array([(*each.context, *each.tokens, *padding)[: longest + 1] for each in lattices])
+        shapes = [
+            (each.frames.start, len(each.frames), len(each.context), each.states, each.closed) for each in lattices
+        ]
+        first_frames, lengths, first_states, states, closed = np.array(shapes).T.copy()
+
+        cells = torch.from_numpy(list_cells(first_frames, lengths, first_states, states, labels)).to(encoded.device)
+        frame, lattice, state, leaving = cells
+        inputs = np.where(labels == model.blank, 0, labels)[:, :-1]  # not every network has an embedding for the blank
+        predicted = model.predict(torch.from_numpy(inputs).to(encoded.device))
+        logits = model.join(encoded[frame], predicted[lattice, state]).float()
+        vocab = logits.shape[1] - len(model.durations)
+        of_tokens = logits.gather(1, torch.stack([leaving, torch.full_like(leaving, model.blank)], 1))
+        scores = [of_tokens - logits[:, :vocab].logsumexp(1, keepdim=True), logits[:, vocab:].log_softmax(1)]
+        durations = np.array(model.durations, np.int64)
+        return sum_lattices(torch.cat(scores, 1).cpu().numpy(), lengths, states, durations, closed)
+
+
+@kernel
+def list_cells(
+    first_frames: np.ndarray, lengths: np.ndarray, first_states: np.ndarray, states: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """(4, cells): for each frame and state of each lattice in turn, those three and the token that leaves the state."""
+    cells, count = np.empty((4, (lengths * states).sum()), np.int64), 0
+    for lattice in range(len(labels)):
+        for frame in range(first_frames[lattice], first_frames[lattice] + lengths[lattice]):
+            for state in range(first_states[lattice], first_states[lattice] + states[lattice]):
+                cells[0, count], cells[1, count], cells[2, count] = frame, lattice, state
+                cells[3, count] = labels[lattice, state]
+                count += 1
+    return cells
+
+
+@kernel
+def sum_lattices(
+    cells: np.ndarray, lengths: np.ndarray, states: np.ndarray, durations: np.ndarray, closed: np.ndarray
+) -> np.ndarray:
+    """`sum_paths` of each lattice, from the scores of their cells in the order of `list_cells`."""
+    sums, start = np.empty(len(lengths)), 0
+    for i in range(len(sums)):
+        stop = start + lengths[i] * states[i]
+        sums[i] = sum_paths(cells[start:stop].reshape(lengths[i], states[i], cells.shape[1]), durations, closed[i] > 0)
+        start = stop
+    return sums
 
 
 @kernel

@@ -31,7 +31,7 @@ class Payable(NamedTuple):
 
 def payable(index: Index) -> Payable:
     best: dict[str, tuple[float, float]] = {}
-    for form, share in enumerate(index.shares.tolist()):
+    for form, share in enumerate((index.even_share + index.favors(np.arange(len(index.forms)))).tolist()):
         for key, rarity in parts_of(index, form):
             other_share, other_rarity = best.get(key, (share, rarity))
             best[key] = max(share, other_share), max(rarity, other_rarity)

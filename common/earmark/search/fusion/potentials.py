@@ -49,9 +49,9 @@ def phrase_rewards(index: Index) -> np.ndarray:
     return np.array([sum(of_key[key] for key, _ in parts_of(index, form)) for form in range(len(index.texts))], float)
 
 
-def flat(index: Index, links: Links, arcs: Arcs) -> Potentials:
-    earned = FLAT_REWARD * _fewest_tokens(index.trie, links, arcs)
-    return _over_states(earned * (index.trie.key != NONE), earned * (index.trie.child != NONE), links)
+def flat(trie: Trie, links: Links, arcs: Arcs) -> Potentials:
+    earned = FLAT_REWARD * _fewest_tokens(trie, links, arcs)
+    return _over_states(earned * (trie.key != NONE), earned * (trie.child != NONE), links)
 
 
 def _over_states(reward: np.ndarray, advance: np.ndarray, links: Links) -> Potentials:

@@ -42,6 +42,7 @@ class Compiled(NamedTuple):
 
 def compile_tables(index: Index, vocabulary: Vocabulary, reward_kind: str) -> Compiled:
     """They are kept with the index."""
+    index = index.complete
     if (vocabulary, reward_kind) not in index.compiled:
         index.compiled[vocabulary, reward_kind] = _compile(index, vocabulary, reward_kind)
     return index.compiled[vocabulary, reward_kind]
@@ -62,10 +63,10 @@ def concatenate(parts: Sequence[Tables]) -> tuple[Tables, list[int]]:
 
 def _compile(index: Index, vocabulary: Vocabulary, reward_kind: str) -> Compiled:
     parts = None if reward_kind == "flat" else payable(index)
-    trie, folds = parts.trie if parts else index.trie, vocabulary.folds
+    trie, folds = parts.trie if parts else index.layers[0].trie, vocabulary.folds
     links, outside = link(trie), len(trie.label)
     arcs = find_arcs(trie, links, folds)
-    reward, advance = potentials.by_rarity(index, parts, links) if parts else potentials.flat(index, links, arcs)
+    reward, advance = potentials.by_rarity(index, parts, links) if parts else potentials.flat(trie, links, arcs)
 
     paid = np.flatnonzero(reward > 0)  # a phrase that earns nothing does not shrink the others' rewards
     if len(paid) > MAX_PHRASE:

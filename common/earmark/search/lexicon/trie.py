@@ -90,14 +90,14 @@ def step(trie: Trie, node: int, byte: int) -> int:
 
 
 @kernel
-def find_key(trie: Trie, text: bytes) -> int:
-    """The key that is this text, or NONE."""
+def find_node(trie: Trie, text: bytes) -> int:
+    """The node to which a text leads, or NONE."""
     node = ROOT
     for byte in text:
         node = step(trie, node, byte)
         if node == NONE:
             return NONE
-    return trie.key[node]
+    return node
 
 
 @inner

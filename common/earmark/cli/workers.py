@@ -1,0 +1,54 @@
+"""Spreads a command's jobs over processes or machines, with dask."""
+
+import argparse
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+from earmark.errors import EarmarkError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes on this machine")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="of a dask cluster that can read the audio")
+
+
+def is_spread(arguments: argparse.Namespace) -> bool:
+    if arguments.workers < 1:
+        raise EarmarkError(f"--workers must be 1 or more, not {arguments.workers}")
+    wanted = arguments.workers > 1 or bool(arguments.scheduler)
+    if wanted and not find_spec("distributed"):
+        raise EarmarkError("--workers and --scheduler need the compare extra: pip install 'earmark[compare]'")
+    return wanted
+
+
+def spread(
+    arguments: argparse.Namespace, run: Callable[[Job], Result], jobs: Sequence[Job]
+) -> Iterator[tuple[Job, Result]]:
+    """Each job with its result, as they are finished. `run` is sent to a worker once, with all that it holds."""
+    if not jobs:
+        return
+    from distributed import Client, as_completed
+
+    local = {"n_workers": arguments.workers, "threads_per_worker": 1, "dashboard_address": None, "memory_limit": 0}
+    with Client(arguments.scheduler) if arguments.scheduler else Client(**local) as client:
+        shared = client.submit(partial(bytes, pickle.dumps(run)), pure=False)
+        # Earlier jobs go first, so that a worker seldom changes its model, and results come nearly in order.
+        futures = {
+            client.submit(partial(_run, job), shared, priority=-number, pure=False): job
+            for number, job in enumerate(jobs)
+        }
+        for future in as_completed(list(futures)):
+            yield futures.pop(future), future.result()
+
+
+def _run(job: Any, shared: bytes) -> Any:
+    return _unpacked(shared)(job)
+
+
+_unpacked = lru_cache(maxsize=1)(pickle.loads)
