@@ -9,8 +9,9 @@ with launching("earmark_espnet") as launcher:
     match launcher.command:
         case ["-m", module, *arguments] if module in INFERENCE_MODULES:
             run_inference(launcher, module, arguments)
-        case ["-m", "espnet2.bin.asr_train", *arguments]:
-            run_asr_train(arguments)
+        case ["-m", module, *arguments] if module.startswith("espnet2.bin.") and "inference" not in module:
+            launcher.phrases = None  # a recipe's other stages, such as scoring, have no use for it
+            run_asr_train(arguments) if module == "espnet2.bin.asr_train" else launcher.run()
         case _:
             for module in INFERENCE_MODULES if launcher.own_arguments else ():
                 attach_to_instances(launcher, module, {})

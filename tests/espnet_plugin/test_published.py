@@ -119,3 +119,10 @@ def test_the_launcher_gives_a_list_to_any_script(tmp_path):
     )
     command = [sys.executable, "-m", "earmark_espnet", "--phrases", "terms.txt", "--set", "strength=1.5", "script.py"]
     assert "Priyanka" in subprocess.check_output(command, cwd=tmp_path, text=True)
+
+
+def test_a_recipes_scoring_stage_may_leave_the_launchers_list_unused(tmp_path):
+    (tmp_path / "text").write_text("to Kubernetes\n")
+    stage = ["-m", "espnet2.bin.tokenize_text", "--input", "text", "--output", "-", "--token_type", "word"]
+    command = [sys.executable, "-m", "earmark_espnet", "--phrases", "text", *stage]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()[-1] == "to Kubernetes"

@@ -27,7 +27,14 @@ def _base():
         **{"conv_kernel_size": 5, "conv_norm_type": "layer_norm", "ff_expansion_factor": 2},
         **dict.fromkeys(["dropout", "dropout_pre_encoder", "dropout_emb", "dropout_att"], 0.0),
     }
-    features = {"features": 32, "normalize": "NA", "window_stride": 0.01, "dither": 0.0, "pad_to": 0}
+    features = {
+        "sample_rate": 16000,
+        "features": 32,
+        "normalize": "NA",
+        "window_stride": 0.01,
+        "dither": 0.0,
+        "pad_to": 0,
+    }
     preprocessor = {"_target_": f"{MODULES}.AudioToMelSpectrogramPreprocessor", **features}
     no_data = {"manifest_filepath": None, "defer_setup": True}  # NeMo reads this block to transcribe a file
     return {"sample_rate": 16000, "preprocessor": preprocessor, "encoder": encoder, "validation_ds": no_data}
@@ -143,6 +150,7 @@ def _with_silence(waves, lengths, most_before=0):
 def fastconformer_streaming(folder):
     """A cache-aware hybrid RNN-T and CTC model, with few tokens."""
     config = {**_base(), **_transducer(), "tokenizer": _tokenizer(folder, cased=True)}
+    config["encoder"]["att_context_size"] = [28, 13]
     config["aux_ctc"] = {"ctc_loss_weight": 0.3, "decoder": _head([]), "decoding": {"strategy": "greedy_batch"}}
     model = models.EncDecHybridRNNTCTCBPEModel(OmegaConf.create(config))
     waves, lengths, rows, texts = lessons(cased=True)
