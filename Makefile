@@ -4,7 +4,7 @@ UV = .tools/bin/uv
 INSTALL = $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt
 need-data = $(if $(DATA),,$(error give DATA=FOLDER, the LibriSpeech manifests of docs/benchmarks.md))
 
-.PHONY: setup demo test test-k2 lint bench small-models adapter
+.PHONY: setup demo test test-k2 test-lowest lint bench small-models adapter
 
 setup: .venv/installed
 
@@ -31,6 +31,13 @@ test-k2: .tools/k2/installed
 	$(UV) venv --quiet --allow-existing --python 3.10 .tools/k2
 	$(UV) pip install --quiet --python .tools/k2/bin/python --editable . pytest k2==1.23.4 torch==1.13.1 'numpy<2'
 	touch $@
+
+# The lowest versions that pyproject.toml allows for the core and the two toolkits.
+test-lowest: | $(UV)
+	$(UV) venv --quiet --allow-existing --python 3.12 .tools/lowest
+	$(UV) pip install --quiet --python .tools/lowest/bin/python --resolution lowest-direct --editable '.[nemo,espnet]' \
+		'pytest>=8' 'hypothesis>=6.100' 'filelock>=3.16'
+	.tools/lowest/bin/pytest -q -o cache_dir=.tools/lowest/cache -k 'not llm' tests/core tests/test_recognizer.py tests/test_batches.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ from earmark.search.correction.streams import Settled
 from earmark_nemo import hypotheses
 from earmark_nemo.evidence import project_frames
 from earmark_nemo.hypotheses import as_list
-from earmark_nemo.tails import Stream, Written, correct_streams
+from earmark_nemo.tails import Stream, Written, correct_streams, require_greedy_batch
 
 CONVERT = "batched_hyps_to_hypotheses"
 
@@ -37,8 +37,7 @@ class BiasedComputer(Mixin):
         decoding = self.biased_decoding
         if decoding.attachment.is_in_call or not decoding.attachment.phrases:  # the caller then makes the edits
             return self.stock.__call__(x, out_len, prev_batched_state, *args, **kwargs)
-        if decoding.cfg.strategy != "greedy_batch":
-            raise EarmarkError(f'cannot bias a stream in the strategy "{decoding.cfg.strategy}": use greedy_batch')
+        require_greedy_batch(decoding)
         heard = [0] * len(x) if prev_batched_state is None else prev_batched_state.decoded_lengths.tolist()
         batched, *rest = self.stock.__call__(x, out_len, prev_batched_state, *args, **kwargs)
         mix(batched, _Chunks)
@@ -64,11 +63,8 @@ class _Chunks(Mixin):
     def clone(self, *args: Any, **kwargs: Any) -> Any:
         other = self.stock.clone(*args, **kwargs)
         mix(other, _Chunks)
-        other.biased_decoding, other.streams, other.later = (
-            self.biased_decoding,
-            [*self.streams],
-            [*map(list, self.later)],
-        )
+        other.biased_decoding = self.biased_decoding
+        other.streams, other.later = list(self.streams), [*map(list, self.later)]
         return other
 
     def get_data_without_blank(self) -> Any:
@@ -78,12 +74,8 @@ class _Chunks(Mixin):
         """Make the edits in the hypotheses of its first rows."""
         decoding, rows = self.biased_decoding, range(len(drafted))
         if any(self.streams[row].first_frame and not self.streams[row].settled.tokens for row in rows):
-            raise EarmarkError(
-                "a chunk may begin within a word: merge_ it into those before it, and then make hypotheses"
-            )
-        streams = [
-            self.streams[row]._replace(frames=torch.cat([self.streams[row].frames, *self.later[row]])) for row in rows
-        ]
+            raise EarmarkError("a chunk may begin within a word: merge_ it into those before it first")
+        streams = [self.streams[row].extended(*self.later[row]) for row in rows]
         written = [Written(as_list(each.y_sequence), as_list(each.timestamp)) for each in drafted]
         with decoding.attachment.call() as call:
             results = correct_streams(decoding, streams, written, call.biasers(len(drafted)))
@@ -91,11 +83,8 @@ class _Chunks(Mixin):
             self.streams[row], self.later[row] = stream, []
             (transcript,) = write_into([decoding.decode_ids_to_str(correction.draft.tokens)], [correction])
             hypotheses.edit_tokens(hypothesis, correction)
-            hypothesis.text, hypothesis.draft, hypothesis.matches = (
-                transcript.text,
-                transcript.draft,
-                [*transcript.matches],
-            )
+            hypothesis.text = transcript.text
+            hypotheses.write(hypothesis, transcript)
             hypothesis.spoken_text = decoding.decode_ids_to_str(correction.tokens)
             mix(hypothesis, _Spelled)
 

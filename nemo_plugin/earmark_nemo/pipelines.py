@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, wraps
+from itertools import compress
 from typing import Any
 
 import torch
@@ -21,14 +22,13 @@ from earmark.errors import EarmarkError
 from earmark.integration.hooks import require_hooks
 from earmark.integration.mixins import overriding
 from earmark.phrases import Phrases
-from earmark.search.biaser import Biaser
 from earmark.search.correction.result import Correction, write_into
 from earmark.search.correction.streams import Settled
 from earmark.transcript import Transcript
 from earmark_nemo.decoding import NEMO, BiasedTransducer, current_decoding
 from earmark_nemo.evidence import project_frames
 from earmark_nemo.hypotheses import as_list, origins
-from earmark_nemo.tails import Stream, Written, correct_streams
+from earmark_nemo.tails import Stream, Written, correct_streams, require_greedy_batch
 
 HOOKS = ("run_greedy_decoder", "update_partial_transcript", "text_processor.process")
 
@@ -66,7 +66,7 @@ class _Utterance:
 
 
 class _Step:
-    """Stands in for three of a pipeline's methods during one `transcribe_step`."""
+    """Stands in for some of a pipeline's methods during one `transcribe_step`."""
 
     def __init__(
         self,
@@ -90,9 +90,8 @@ class _Step:
         pipeline = self.pipeline
         with ExitStack() as stack:
             stack.enter_context(self.decoding.attachment.call(self.phrases))
-            stack.enter_context(
-                overriding(pipeline, run_greedy_decoder=self.decode, update_partial_transcript=self.update)
-            )
+            stack.enter_context(overriding(pipeline, run_greedy_decoder=self.decode))
+            stack.enter_context(overriding(pipeline, update_partial_transcript=self.update))
             stack.enter_context(overriding(pipeline.text_processor, process=self.process))
             if isinstance(self.decoding, BiasedTransducer):
                 stack.enter_context(overriding(self.decoding, overheard=self.projected))
@@ -109,11 +108,12 @@ class _Step:
         if not hasattr(state, "utterance") and not self.biasers[stream_id].phrases:
             return has_ended
 
+        if projected is not None:
+            require_greedy_batch(self.decoding)
         frames, times = _chunk(given, projected)
         if not hasattr(state, "utterance"):  # the tokens from before it had a list stay as they are
-            state.utterance = _Utterance(
-                Stream(Settled(before), frames[:0]), Written(state.tokens[:before], [0] * before)
-            )
+            earlier = Written(state.tokens[:before], [0] * before)
+            state.utterance = _Utterance(Stream(Settled(before), frames[:0]), earlier)
         utterance, added = state.utterance, len(state.tokens) - before
         if added:
             new_times = [utterance.stream.heard + time for time in times[-added:]]
@@ -138,27 +138,24 @@ class _Step:
     def update(self, requests: list[Any], *args: Any) -> None:
         """NeMo writes the utterances that go on."""
         self.stock_update(requests, *args)
-        states = {request.stream_id: self.pipeline.get_state(request.stream_id) for request in requests}
-        states = {
-            key: state for key, state in states.items() if hasattr(state, "utterance") and state.partial_transcript
-        }
-        for stream_id, correction in self._corrections(states).items():
-            states[stream_id].partial_transcript = write_into([states[stream_id].partial_transcript], [correction])[
-                0
-            ].text
+        going_on = {}
+        for request in requests:
+            state = self.pipeline.get_state(request.stream_id)
+            if hasattr(state, "utterance") and state.partial_transcript:
+                going_on[request.stream_id] = state
+        for stream_id, correction in self._corrections(going_on).items():
+            (transcript,) = write_into([going_on[stream_id].partial_transcript], [correction])
+            going_on[stream_id].partial_transcript = transcript.text
 
     def _corrections(self, states: dict[int, Any]) -> dict[int, Correction]:
         """All in one batch. An utterance with no new token keeps its last one, until it ends."""
-        due = {
-            key: state.utterance for key, state in states.items() if key in self.ended or not state.utterance.correction
-        }
+        utterances = {stream_id: state.utterance for stream_id, state in states.items()}
+        due = {key: each for key, each in utterances.items() if key in self.ended or not each.correction}
         streams, written = [each.stream for each in due.values()], [each.written for each in due.values()]
-        biasers: list[Biaser] = [self.biasers[stream_id] for stream_id in due]
-        for utterance, result in zip(
-            due.values(), correct_streams(self.decoding, streams, written, biasers), strict=True
-        ):
-            utterance.correction, utterance.stream = _sparing_fragment(result[0]), result[1]
-        return {stream_id: state.utterance.correction for stream_id, state in states.items()}
+        results = correct_streams(self.decoding, streams, written, [self.biasers[stream_id] for stream_id in due])
+        for utterance, (correction, stream) in zip(due.values(), results, strict=True):
+            utterance.correction, utterance.stream = _sparing_fragment(correction), stream
+        return {stream_id: utterance.correction for stream_id, utterance in utterances.items()}
 
     def _overhearing(self, pipeline: Any) -> Any:
         stock = pipeline.stateful_transcribe_step
@@ -195,9 +192,7 @@ def _sparing_fragment(correction: Correction) -> Correction:
 def _rewrite(state: Any, correction: Correction) -> list[Transcript]:
     """Make the edits in the words or segments that NeMo has yet to process."""
     if not state.options.is_word_level_output():
-        segments = [
-            each for each, is_done in zip(state.segments, state.processed_segment_mask, strict=True) if not is_done
-        ]
+        segments = list(compress(state.segments, (not is_done for is_done in state.processed_segment_mask)))
         transcripts = write_into([segment.text for segment in segments], [correction])
         for segment, transcript in zip(segments, transcripts, strict=True):
             segment.text = transcript.text

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import torch
 
+from earmark.errors import EarmarkError
 from earmark.search.biaser import Biaser, decide, examine
 from earmark.search.correction.draft import Draft
 from earmark.search.correction.result import Correction
 from earmark.search.correction.streams import Settled
 from earmark.search.evidence.ctc import CtcEvidence
 from earmark.search.evidence.frames import HostFrames
+from earmark.search.evidence.transducer import CONTEXT
 from earmark_nemo.evidence import transducer_evidence
 
 
@@ -24,8 +26,8 @@ class Stream(NamedTuple):
         """The number of its next frame."""
         return self.first_frame + len(self.frames)
 
-    def extended(self, chunk: torch.Tensor) -> "Stream":
-        return self._replace(frames=torch.cat([self.frames, chunk]))
+    def extended(self, *chunks: torch.Tensor) -> "Stream":
+        return self._replace(frames=torch.cat([self.frames, *chunks]))
 
 
 class Written(NamedTuple):
@@ -33,6 +35,12 @@ class Written(NamedTuple):
 
     tokens: list[int]
     times: Sequence[int] = ()
+
+
+def require_greedy_batch(decoding: Any) -> None:
+    """A transducer's other strategies change what they have written, or keep no count of their frames."""
+    if decoding.cfg.strategy != "greedy_batch":
+        raise EarmarkError(f'cannot bias a stream in the strategy "{decoding.cfg.strategy}": use greedy_batch')
 
 
 def correct_streams(
@@ -49,13 +57,13 @@ def correct_streams(
     for row, (stream, own) in enumerate(zip(streams, written, strict=True)):
         tokens = own.tokens[stream.settled.tokens :]
         times[(row, *tokens)] = [max(time - stream.first_frame, 0) for time in own.times[stream.settled.tokens :]]
-        drafts.append(Draft.of(tokens, biasers[row].vocabulary, [evidence], row))
+        before = own.tokens[max(stream.settled.tokens - CONTEXT, 0) : stream.settled.tokens]
+        drafts.append(Draft.of(tokens, biasers[row].vocabulary, [evidence], row, prompt=before))
 
     results = []
     for stream, own, tail in zip(streams, written, correct_tails(streams, drafts, biasers), strict=True):
         whole, settled = stream.settled.extend(decoding.draft(own.tokens), tail)
-        cut = _frames_used(evidence, tail.draft, settled.tokens - stream.settled.tokens)
-        cut = min(cut, len(stream.frames))
+        cut = min(_frames_used(evidence, tail.draft, settled.tokens - stream.settled.tokens), len(stream.frames))
         results.append((whole, Stream(settled, stream.frames[cut:], stream.first_frame + cut)))
     return results
 

@@ -101,7 +101,7 @@ def test_a_stream_settles_without_losing_or_moving_an_edit(heard, listed):
         tail = correction_of(text[settled.tokens :], listed)  # a token is a letter
         whole, settled = settled.extend(Draft.of(vocabulary.spell(text), vocabulary), tail)
         assert undo(whole.transcript()) == text
-        assert all(text[edit.old_tokens.start : edit.old_tokens.stop] == edit.replaced for edit in whole.edits)
+        assert all(text[edit.old_tokens.start : edit.old_tokens.stop].lstrip() == edit.replaced for edit in whole.edits)
         assert len(text[settled.tokens :].split()) <= 10
 
 

@@ -58,6 +58,28 @@ def test_merged_sequences_score_as_they_do_alone(whisper):
     torch.testing.assert_close(list(merged), expected, atol=1e-3, rtol=0)
 
 
+def test_rows_that_are_padded_as_on_a_gpu_score_as_they_do_alone(whisper, monkeypatch):
+    decoder, prompt = whisper.asr_model.decoder, tuple(whisper.tokenizer.prompt("en"))
+    drafts = [[*prompt, *tokens] for tokens in whisper.tokenizer.texts2ids(["the gravana dashboards", "to"])]
+    asked = [
+        Continuation(0, (*drafts[0][:3],), (7, 8, 9)),
+        Continuation(1, prompt, (284, 5)),
+        Continuation(1, prompt, (6, 7)),
+    ]
+    with torch.no_grad():
+        encoded = torch.cat(
+            [whisper.asr_model.encoder(torch.from_numpy(c)[None], torch.tensor([len(c)]))[0] for c in CLIPS]
+        )
+
+    def answers():
+        audio = decoder.project(encoded)
+        return [*forcing.attention(decoder, audio, drafts), *forcing.teacher_force(decoder, audio, asked)]
+
+    alone = answers()
+    monkeypatch.setattr(forcing, "_together", lambda rows, _: [rows])
+    torch.testing.assert_close(answers(), alone, atol=1e-3, rtol=0)
+
+
 def test_audio_past_the_window_is_refused(whisper):
     with pytest.raises(EarmarkError, match="30 s"):
         whisper(np.tile(CALL, 5))

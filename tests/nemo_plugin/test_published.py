@@ -106,6 +106,11 @@ def test_a_word_of_a_tdt_lasts_as_long_as_its_last_token(toy):
     assert short.text == "To Cubernetes."
 
 
+def test_a_word_whose_space_is_a_token_by_itself_is_weighed_with_that_space(toy):
+    """Without it the phrase could not be written as the model learned to, and did better in the place of two words."""
+    assert earmark.load(toy("nemo/tdt_cased"), NAMES, strength=2).transcribe(CLIPS[1]).text == "To Kubernetes."
+
+
 def test_mms_loads_the_output_layer_of_its_language(tmp_path):
     letters = {"eng": "ab", "deu": "äöü", "cmn-script_simplified": "一", "cmn-script_traditional": "壹"}
     vocabs = {

@@ -14,6 +14,7 @@ import earmark_nemo
 from conftest import undo
 from earmark import EarmarkError, Phrase
 from earmark.audio import write_audio
+from earmark.search.correction import features
 from systems import BEAM, Nemo
 from toys import CLIPS, NAMES
 
@@ -101,6 +102,21 @@ def test_each_stream_of_a_pipeline_has_its_own_list_in_its_partial_results_too(p
     assert texts_of([streams[0], streams[3]]) != texts_of(plain)
     for partial, stock in zip(*(texts_of(each[:1], "partial_transcript") for each in (streams, plain)), strict=True):
         assert "Grafana " in partial or " Gravana " not in stock
+
+
+@pytest.mark.parametrize("pipeline", [name for name in PIPELINES if "rnnt" in name], indirect=True)
+def test_a_pipeline_is_asked_about_the_frames_in_which_it_wrote_each_word(pipeline, files, monkeypatch):
+    """Elsewhere, even its own words would seem unlikely to it."""
+    monkeypatch.setattr("earmark.search.correction.streams.longest_run", lambda _: 0)  # so that words settle
+    doubts, stock = [], features.add_doubts
+
+    def recorded(candidates, of_words, *args):
+        doubts.extend(of_words)
+        stock(candidates, of_words, *args)
+
+    monkeypatch.setattr("earmark.search.evidence.decoder.add_doubts", recorded)
+    steps_of(earmark_nemo.attach(pipeline, ["Grafana", "Kubernetes", "Dashbords"]), files)
+    assert max(doubts) < 3
 
 
 def feed_computer(model, state=None):

@@ -71,7 +71,7 @@ def run_regrets(first: np.ndarray, stop: np.ndarray, phrase: np.ndarray, fits: n
     It is 0 with no such run, and below 0 on the best. So "a conco" is told from "the gravana", which takes a word
     too many.
     """
-    order, best = np.argsort(first, kind="stable"), np.full(fits.shape, np.inf)
+    order, best = np.argsort(first, kind="mergesort"), np.full(fits.shape, np.inf)
     for place, one in enumerate(order):
         for other in order[place + 1 :]:
             if first[other] >= stop[one]:

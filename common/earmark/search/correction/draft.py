@@ -36,7 +36,7 @@ class Draft:
     vocabulary: Vocabulary
     evidence: Sequence["Evidence"] = ()  # every part of the model that can be asked about it
     row: int = 0  # its utterance, in the evidence's batch
-    prompt: Sequence[int] = ()  # the tokens that an attention decoder was given first
+    prompt: Sequence[int] = ()  # the tokens that a decoder had before these
     steered: bool = False  # by shallow fusion, which takes the place of correction
     language: str | None = None  # if the model tells it
     times: np.ndarray | None = None  # (tokens, 2) seconds
@@ -125,7 +125,12 @@ class Draft:
         return self.is_whole[first] & (unplaced[stop] == unplaced[first]) & no_special
 
     def token_range(self, first: int, stop: int) -> range:
-        return range(self.reading.firsts[first], self.reading.stops[stop - 1])
+        """With a token before them that is only their space, as a phrase's own first token may have that in it."""
+        start = int(self.reading.firsts[first])
+        before = self.tokens[start - 1]
+        has_own_space = start and self.vocabulary.written[before] == b" " and not self.vocabulary.special[before]
+        is_spaced = self.vocabulary.written[self.tokens[start]].startswith(b" ")
+        return range(start - bool(has_own_space and not is_spaced), self.reading.stops[stop - 1])
 
     def in_place_of(self, first: int, stop: int, spelling: str) -> str:
         """What the tokens of a run must write to have a spelling for its words: they may hold spaces and marks too."""

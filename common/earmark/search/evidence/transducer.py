@@ -74,9 +74,12 @@ class TransducerEvidence(DecoderEvidence):
         earliest = max(frames[first - 1] if first else 0, frames[first] - MAX_WAIT)
         latest = frames[stop] + SLACK if is_followed else frames[stop - 1] + MAX_WAIT
         utterance = range(self.row_starts[draft.row], self.row_starts[draft.row + 1])
+        # A TDT leaves a token's frame by that token's duration, so its lattice writes the token before as well.
+        begin = first - 1 if self.model.durations and first and earliest == frames[first - 1] else first
+        earlier = (*draft.prompt, *draft.tokens[max(begin - CONTEXT, 0) : begin])
         return _Lattice(
-            context=tuple(draft.tokens[max(first - CONTEXT, 0) : first]),
-            tokens=(*question.tokens, draft.tokens[stop]) if is_followed else question.tokens,
+            context=tuple(token for token in earlier if token != self.model.blank)[-CONTEXT:],
+            tokens=(*draft.tokens[begin:first], *question.tokens, *draft.tokens[stop : stop + is_followed]),
             frames=utterance[min(earliest, len(utterance) - 1) : latest + 1],
             closed=not is_followed,
         )
