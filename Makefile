@@ -36,7 +36,7 @@ test-k2: .tools/k2/installed
 test-lowest: | $(UV)
 	$(UV) venv --quiet --allow-existing --python 3.12 .tools/lowest
 	$(UV) pip install --quiet --python .tools/lowest/bin/python --resolution lowest-direct --editable '.[nemo,espnet]' \
-		'pytest>=8' 'hypothesis>=6.100' 'filelock>=3.16'
+		'torchaudio>=2.11' 'pytest>=8' 'hypothesis>=6.100' 'filelock>=3.16'
 	.tools/lowest/bin/pytest -q -o cache_dir=.tools/lowest/cache -k 'not llm' tests/core tests/test_recognizer.py tests/test_batches.py
 
 lint: setup

@@ -90,9 +90,11 @@ def catalog(data: Path) -> None:
         ctc.earmark_ctc(log_probs, phrases)
         tell(f"{len(texts)} entries like {texts[0]}: compiled in {time.process_time() - start:.1f} s")
     alone = seconds(lambda: ctc.earmark_ctc(log_probs, phrases))
-    first, later = (seconds(lambda own=own: ctc.earmark_ctc(log_probs, phrases + own)) for own in ("Oslo", "Lima"))
-    tell(f"they take {memory.megabytes:.0f} MB, and a call {1000 * alone:.0f} ms")
-    tell(f"with a phrase of its own it takes {1000 * later:.0f} ms, and the first time {1000 * first:.0f}")
+    ctc.earmark_ctc(log_probs, phrases + "Oslo")
+    added = seconds(lambda: ctc.earmark_ctc(log_probs, phrases + "Lima"))
+    tell(
+        f"they take {memory.megabytes:.0f} MB; a call {1000 * alone:.0f} ms, or {1000 * added:.0f} with its own phrase"
+    )
 
 
 def host(data: Path) -> None:
@@ -102,7 +104,7 @@ def host(data: Path) -> None:
     phrases = earmark.PhraseList([*dict.fromkeys(keywords + spoken[0].phrases)][:1000])
     biaser, outputs = Biaser(phrases, model.vocabulary, earmark.Options()), [*map(model.log_probs, spoken)]
     texts, total = [], 0.0
-    for start in [0, *range(0, len(outputs), GPU_BATCH)]:  # the first round only warms up
+    for start in [*range(0, len(outputs), GPU_BATCH)] * 2:  # the first round only warms up
         batch = outputs[start : start + GPU_BATCH]
         frames = HostFrames(torch.cat(batch), [*map(len, batch)])  # this much is the device's work
         drafted = [path_tokens(each.argmax(1).numpy(), model.blank) for each in batch]

@@ -83,8 +83,8 @@ def test_a_batch_gives_each_draft_its_own_edits_and_they_undo_to_it(heard, liste
     corrections = biaser.correct(drafts, biasers)
     transcripts = [correction.transcript() for correction in corrections]
     assert transcripts == [correct(text, listed[row:], tokens) for row, text in enumerate(heard)]
-    assert [undo(transcript) for transcript in transcripts] == heard
-    assert undo(Transcript.join(transcripts)) == " ".join(filter(None, heard))
+    assert [undo(transcript) for transcript in transcripts] == [draft.text for draft in drafts]
+    assert undo(Transcript.join(transcripts)) == " ".join(draft.text for draft in drafts if draft.text)
     for correction in corrections:
         (evidence,), blank = correction.draft.evidence, len(tokens) - 1
         log_probs = evidence.log_probs[correction.draft.row]

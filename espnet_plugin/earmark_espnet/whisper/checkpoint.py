@@ -1,6 +1,6 @@
 """What a Hugging Face Whisper checkpoint says of itself. Distilled and fine-tuned ones often say it wrongly, or not."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig, WhisperForCausalLM
 from transformers.models.whisper import configuration_whisper, modeling_whisper
@@ -69,7 +69,7 @@ class Checkpoint:
 
 
 class _Encoder(modeling_whisper.WhisperEncoder):
-    _keys_to_ignore_on_load_unexpected = ("decoder", "proj_out")
+    _keys_to_ignore_on_load_unexpected: ClassVar = ["decoder", "proj_out"]
 
 
 def load_encoder(name: str) -> Any:
@@ -78,7 +78,7 @@ def load_encoder(name: str) -> Any:
 
 
 class _Decoder(WhisperForCausalLM):
-    _keys_to_ignore_on_load_unexpected = ("encoder\\.",)
+    _keys_to_ignore_on_load_unexpected: ClassVar = [r"encoder\."]
 
 
 def load_decoder(name: str) -> Any:
