@@ -1,7 +1,7 @@
 """Audio files as mono samples."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ import av
 import numpy as np
 
 from earmark.errors import EarmarkError
+from earmark.io.track import PREROLL, Track
 
-PREROLL = 1  # seconds that a decoder and a resampler get to settle after a seek
+OPPOSITE = -0.5  # a correlation below which two channels carry one sound in opposite phase
 
 
 def stream_audio(path: Path, rate: int, offset: float = 0.0, duration: float | None = None) -> Iterator[np.ndarray]:
@@ -52,48 +53,42 @@ def _frame(samples: np.ndarray, rate: int) -> av.AudioFrame:
 
 
 def _decode(path: Path, rate: int, offset: float) -> Iterator[tuple[int, np.ndarray]]:
-    """Blocks from a little before `offset` on, each with the number of its first sample."""
+    """Blocks from a little before `offset` on, each with the number of its first sample on the file's clock."""
     # FFmpeg gets an open file and no protocols, so a name or a playlist cannot make it fetch anything else.
     try:
         with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
-            if not container.streams.audio:
-                raise EarmarkError(f"{path}: has no audio")
-            second = max(int(offset) - PREROLL, 0) if file.seekable() else 0
-            frames = _frames_from(container, second) if second else container.decode(audio=0)
+            track = Track(path, container)
+            delay = round(track.delay() * rate)
+            second = max(int(offset - delay / rate) - PREROLL, 0) if file.seekable() else 0
+            frames = track.frames_from(second) if second else track.frames()
             if frames is None:
                 yield from _decode(path, rate, 0)
                 return
-            resampler, position = av.AudioResampler("fltp", rate=rate, frame_size=rate), second * rate
-            for frame in chain(frames, [None]):
-                for block in resampler.resample(frame):
-                    yield position, block.to_ndarray().mean(0)
-                    position += block.samples
+            for start in range(0, 0 if second else delay, rate):
+                yield start, np.zeros(min(rate, delay - start), np.float32)
+            position = delay + second * rate
+            for channels in _resampled(frames, rate):
+                yield position, _mix(channels)
+                position += channels.shape[1]
+            track.report_losses((position - delay) / rate)
     except av.FFmpegError as error:
         raise EarmarkError(f"{path}: cannot be read as audio ({error.strerror})") from error
     except OSError as error:
         raise EarmarkError(f"{path}: {error.strerror}") from error
 
 
-def _frames_from(container: Any, second: int) -> Iterator[av.AudioFrame] | None:
-    """The frames from a whole second on, which keeps a resampler in phase. None if a seek cannot get there."""
-    opening = next(container.decode(audio=0), None)
-    if opening is None or opening.pts is None:
-        return None
-    try:
-        container.seek(opening.pts + int((second - PREROLL) / opening.time_base), stream=container.streams.audio[0])
-    except av.FFmpegError:
-        return None
-    frames = container.decode(audio=0)
-    for frame in frames:
-        if (
-            frame.pts is None
-            or (early := round((second - (frame.pts - opening.pts) * frame.time_base) * frame.rate)) < 0
-        ):
-            return None
-        if early < frame.samples:
-            fifo, frame.pts = av.AudioFifo(), None
-            fifo.write(frame)
-            if early:
-                fifo.read(early)
-            return chain([fifo.read()], frames)  # type: ignore[list-item]
-    return None
+def _resampled(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[np.ndarray]:
+    """Blocks of (channels, samples). Files that were joined may differ in rate and channels."""
+    for _, alike in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
+        resampler = av.AudioResampler("fltp", rate=rate, frame_size=rate)
+        for frame in chain(alike, [None]):
+            yield from (block.to_ndarray() for block in resampler.resample(frame))
+
+
+def _mix(channels: np.ndarray) -> np.ndarray:
+    """Their mean, after turning over any that would cancel the first."""
+    if len(channels) == 1:
+        return channels[0]
+    lengths = np.linalg.norm(channels, axis=1)
+    is_opposite = (channels * channels[0]).sum(1) < OPPOSITE * lengths * lengths[0]
+    return np.where(is_opposite[:, None], -channels, channels).mean(0)

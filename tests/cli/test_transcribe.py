@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -92,6 +94,26 @@ def test_a_killed_run_resumes_unless_its_list_changed(transcribe, monkeypatch):
     assert transcribe(*arguments, "--batch-size", "2")[0] == 0
     assert heard == ["a.wav", "a.wav", "b.wav"]
     assert Path("out.txt").read_text() == f"the Grafana dashboards\n{WRONG[1]}\n"
+
+
+def test_a_run_does_not_resume_with_the_rows_of_another_model(transcribe, toy):
+    write_rows("in.jsonl", [{"audio_filepath": "data/a.wav"}, {"audio_filepath": "x" * 5000}])
+    shutil.copy(toy("nemo/hybrid"), "own.nemo")
+    arguments = ["--manifest", "in.jsonl", "--output", "out.txt", "--model", "own.nemo"]
+    journal = Path("out.txt.partial")
+    for _ in range(2):
+        status, _, errors = transcribe(*arguments)
+        assert (status, "line 2" in errors, len(journal.read_text().splitlines())) == (1, True, 1)
+    os.utime("own.nemo", (0, 0))
+    transcribe(*arguments)
+    assert len(journal.read_text().splitlines()) == 2
+    assert Path("out.txt").read_text() == "the Grafana dashboards\n"
+
+
+def test_a_glob_after_output_does_not_replace_its_first_recording(transcribe):
+    before = Path("data/a.wav").read_bytes()
+    status, _, errors = transcribe("--output", "data/a.wav", "data/b.wav")
+    assert (status, "may be audio" in errors, Path("data/a.wav").read_bytes()) == (1, True, before)
 
 
 def test_subtitles_and_json(transcribe):

@@ -73,10 +73,10 @@ def test_cuts_lose_nothing_and_fall_in_pauses(lengths, block):
 
 
 def test_what_is_put_back_begins_the_next_piece():
-    samples, kept = np.arange(1.0, 5001), []
+    samples, kept = np.arange(1.0, 5001) / 5000, []
     recording = Recording([samples], 100, offset=7.0)
     for piece in recording.pieces(10.0, 10.0):
-        assert piece.start == pytest.approx(7 + (piece.samples[0] - 1) / 100)
+        assert piece.start == pytest.approx(7 + (5000 * piece.samples[0] - 1) / 100)
         kept.append(piece.samples[:300])
         recording.put_back(piece.samples[300:])
     assert np.array_equal(np.concatenate(kept), samples)

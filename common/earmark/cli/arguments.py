@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from earmark.integration.hub import DTYPES
+from earmark.io.storage import model_stamps
 from earmark.options import Options, parse_setting
 from earmark.phrases import PhraseList
 from earmark.phrases.files import FORMATS
@@ -59,7 +60,7 @@ def load_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
 def result_settings(arguments: argparse.Namespace, phrases: PhraseList) -> list[Any]:
     """What a row's result depends on. A run may be taken up again with another batch size."""
     loading = {key: value for key, value in load_arguments(arguments).items() if key not in ("batch_size", "verbose")}
-    return [loading, phrases.texts, list(phrases.details.items())]
+    return [loading, model_stamps(loading), phrases.texts, list(phrases.details.items())]
 
 
 def load_model(arguments: argparse.Namespace, phrases: PhraseList | None = None) -> "Recognizer":

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from earmark.cli.arguments import add_model, add_phrases, load_model, read_options, read_phrases
-from earmark.cli.output import refuse_overwrite
+from earmark.cli.overwriting import refuse_overwrite
 from earmark.errors import EarmarkError
 
 

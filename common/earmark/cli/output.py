@@ -1,6 +1,7 @@
-"""Writes a command's rows so that no input is lost and a killed run goes on where it stopped."""
+"""Writes a command's rows so that a killed run goes on where it stopped."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
@@ -8,20 +9,11 @@ from typing import Any, TextIO, TypeVar
 from earmark.cli.messages import progress, tell
 from earmark.errors import EarmarkError
 from earmark.io.manifest import Row
-from earmark.io.storage import digest
+from earmark.io.storage import digest, stamp
 
 T = TypeVar("T")
 Outcome = tuple[int, str | EarmarkError]  # of the row with that number
 Compute = Callable[[Sequence[Row]], Iterable[Outcome]]  # in any order
-
-
-def refuse_overwrite(output: Path | None, inputs: Iterable[Path]) -> None:
-    if output and output.is_dir():
-        raise EarmarkError(f"{output} is a folder: give the name of a file to write")
-    if output and not output.parent.is_dir():
-        raise EarmarkError(f"{output.parent}: no such folder")
-    if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise EarmarkError(f"{output} is also an input: write to another file")
 
 
 class Journal:
@@ -39,8 +31,7 @@ class Journal:
 
     def key(self, row: Row) -> str:
         audio = row.audio()
-        version = (audio.stat().st_size, audio.stat().st_mtime_ns) if audio.exists() else None
-        return digest([self.settings, row.fields, str(audio.resolve()), version])
+        return digest([self.settings, row.fields, os.path.realpath(audio), stamp(audio)])
 
     def outcomes(self, rows: Sequence[Row], compute: Compute) -> Iterator[Outcome]:
         """Of every row: those that it has, and then the others as they are computed."""

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import earmark
 from earmark.cli.arguments import add_model, add_phrases, load_arguments, read_phrases, result_settings
-from earmark.cli.output import Outcome, one_by_one, refuse_overwrite, write_rows
+from earmark.cli.output import Outcome, one_by_one, write_rows
+from earmark.cli.overwriting import refuse_overwrite
 from earmark.cli.workers import add_workers, is_spread, spread
 from earmark.errors import EarmarkError
 from earmark.integration.quiet import quiet
 from earmark.io.manifest import Row, read_manifest
+from earmark.io.storage import MODEL_KEYS, stamp
 from earmark.io.subtitles import to_srt, to_vtt
 from earmark.phrases import PhraseList
 from earmark.transcript import Transcript
@@ -82,7 +84,7 @@ def _spread(
     arguments: argparse.Namespace, worker: _Worker, rows: Sequence[Row]
 ) -> Iterator[tuple[int, Transcript | EarmarkError]]:
     """A worker may have another working directory, so it is given whole paths."""
-    for key in ("model", "shortlist_model", "adapter"):
+    for key in MODEL_KEYS:
         if (name := worker.loading.get(key)) and Path(name).exists():
             worker.loading[key] = str(Path(name).absolute())
     placed = [replace(row, fields={**row.fields, "audio_filepath": str(row.audio().absolute())}) for row in rows]
@@ -106,7 +108,7 @@ def read_rows(arguments: argparse.Namespace) -> list[Row]:
         raise EarmarkError("give either audio files or --manifest")
     rows = [Row({"audio_filepath": file}) for file in files] or read_manifest(arguments.manifest, keep_broken=True)
     for file in files:
-        if not Path(file).exists():
+        if not stamp(Path(file)):
             raise EarmarkError(f"{file}: no such file")
     inputs = [Path(arguments.model), *(arguments.phrases or ()), *filter(None, [arguments.manifest])]
     for row in rows:

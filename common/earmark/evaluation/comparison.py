@@ -14,7 +14,7 @@ from earmark.evaluation.protocol import with_lists
 from earmark.evaluation.repeats import changed_options, encoding_once
 from earmark.evaluation.scoring import score_texts
 from earmark.io.manifest import Row
-from earmark.io.storage import digest, write_whole
+from earmark.io.storage import digest, model_stamps, stamp, write_whole
 from earmark.phrases import PhraseList, Phrases
 from earmark.recognizer import Recognizer, load
 
@@ -42,12 +42,13 @@ class Job(NamedTuple):
     """Some rows under every condition, so that each is encoded once."""
 
     system: str  # the arguments of `earmark.load`, as JSON
+    model_stamps: list[Any]
     given: str  # the entries of the user's own list, as JSON
     conditions: list[Condition]
     rows: list[tuple[str, dict[str, Any], list[list[str]]]]  # audio, its span, and a list for each condition
 
     def path(self, folder: Path) -> Path:
-        stamps = [Path(audio).stat().st_mtime_ns for audio, *_ in self.rows]
+        stamps = [stamp(Path(audio)) for audio, *_ in self.rows]
         return folder / f"{digest([self, stamps])}.json"
 
 
@@ -80,8 +81,9 @@ def compare(
         for same in zip(*listed.values(), strict=True)
     ]
     starts, entries = range(0, len(rows), ROWS_PER_JOB), json.dumps([phrase.to_dict() for phrase in given])
+    stamps = {name: model_stamps(system) for name, system in systems.items()}
     jobs = {
-        name: [Job(json.dumps(system), entries, [*listed], rows[i : i + ROWS_PER_JOB]) for i in starts]
+        name: [Job(json.dumps(system), stamps[name], entries, [*listed], rows[i : i + ROWS_PER_JOB]) for i in starts]
         for name, system in systems.items()
     }
     for job, output in run_all([job for own in jobs.values() for job in own if not job.path(folder).exists()]):

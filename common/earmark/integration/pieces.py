@@ -14,6 +14,7 @@ HOP = 0.02  # seconds between the places that are tried for a cut
 PAUSE = 0.3  # seconds over which loudness is averaged: longer than the closure of a stop, shorter than a breath
 BLOCKS_AHEAD = 40  # a file's blocks last a second, so these are more than a window
 SILENT = 1e-4  # no sample is louder: -80 dB, or three steps of 16-bit audio
+LOUDEST = 32  # 30 dB over full scale, which float recorders can reach; beyond it are integers stored as floats
 
 
 class Piece(NamedTuple):
@@ -65,6 +66,7 @@ class Recording:
         quietest place of the later half.
         """
         limit = window
+        self._skip_opening_silence()
         while len(ahead := self.ahead(limit + HOP)):
             cut = len(ahead)
             if cut > limit * self.rate:
@@ -73,6 +75,7 @@ class Recording:
 
     def windows(self, seconds: float) -> Iterator[Piece]:
         """Cut wherever a window ends, for a model that tells how much of each it has transcribed."""
+        self._skip_opening_silence()
         while length := len(self.ahead(seconds)):
             yield from self._take(length)
 
@@ -83,6 +86,8 @@ class Recording:
         while held < wanted and (block := next(self.blocks, None)) is not None:
             if not np.isfinite(block).all():
                 raise EarmarkError("the audio has samples that are not numbers")
+            if (peak := np.abs(block).max(initial=0)) > LOUDEST:
+                raise EarmarkError(f"the audio's samples reach {peak:.0f}: scale them to lie between -1 and 1")
             parts.append(block)
             held += len(block)
         self._pending = np.concatenate(parts) if len(parts) > 1 else self._pending
@@ -99,6 +104,11 @@ class Recording:
     def put_back(self, samples: np.ndarray) -> None:
         """The end of the latest piece, which then begins the next."""
         self._pending, self._position = np.concatenate([samples, self._pending]), self._position - len(samples)
+
+    def _skip_opening_silence(self) -> None:
+        """Whole seconds of zeros, as before a video's audio starts. A model would stretch its first word over them."""
+        while len(second := self.ahead(1)) == self.rate and not second.any():
+            self._pending, self._position = self._pending[self.rate :], self._position + self.rate
 
     def _take(self, length: int) -> Iterator[Piece]:
         """The next piece, unless it is digital silence."""

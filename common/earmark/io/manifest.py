@@ -28,8 +28,11 @@ class Row:
         if isinstance(cause, RowError):
             return cause
         audio = self.fields.get("audio_filepath")
-        named = f" ({audio})" if isinstance(audio, str) and Path(audio).name not in str(cause) else ""
-        return RowError(f"{self.manifest}, line {self.line}{named}: {cause}" if self.manifest else cause)
+        is_unnamed = isinstance(audio, str) and Path(audio).name not in str(cause)
+        if not self.manifest:
+            return RowError(f"{audio}: {cause}" if is_unnamed else cause)
+        named = f" ({audio})" if is_unnamed else ""
+        return RowError(f"{self.manifest}, line {self.line}{named}: {cause}")
 
     def string(self, key: str) -> str:
         if not isinstance(self.fields.get(key), str):
