@@ -17,7 +17,6 @@ from earmark.search.correction.result import write_into
 from earmark.search.correction.streams import Settled
 from earmark_nemo import hypotheses
 from earmark_nemo.evidence import project_frames
-from earmark_nemo.hypotheses import as_list
 from earmark_nemo.tails import Stream, Written, correct_streams, require_greedy_batch
 
 CONVERT = "batched_hyps_to_hypotheses"
@@ -76,7 +75,7 @@ class _Chunks(Mixin):
         if any(self.streams[row].first_frame and not self.streams[row].settled.tokens for row in rows):
             raise EarmarkError("a chunk may begin within a word: merge_ it into those before it first")
         streams = [self.streams[row].extended(*self.later[row]) for row in rows]
-        written = [Written(as_list(each.y_sequence), as_list(each.timestamp)) for each in drafted]
+        written = [*map(Written.of, drafted)]
         with decoding.attachment.call() as call:
             results = correct_streams(decoding, streams, written, call.biasers(len(drafted)))
         for row, hypothesis, (correction, stream) in zip(rows, drafted, results, strict=True):

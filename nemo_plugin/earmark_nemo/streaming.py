@@ -16,7 +16,6 @@ from earmark.search.evidence.alignment import edit_path, path_tokens, token_span
 from earmark.search.evidence.ctc import CtcEvidence
 from earmark.search.evidence.frames import HostFrames
 from earmark_nemo import hypotheses
-from earmark_nemo.hypotheses import as_list
 from earmark_nemo.tails import Stream, Written, correct_streams, correct_tails
 
 
@@ -76,7 +75,7 @@ def correct_transducer(
     """The correction of each whole stream so far. Each result also gets what the next chunk will need."""
     if not all(hasattr(getattr(result, "dec_state", None), "decoded_length") for result in results):
         raise EarmarkError("cannot bias a stream in this decoding strategy: use greedy_batch")
-    written = [Written(as_list(result.y_sequence), as_list(result.timestamp)) for result in results]
+    written = [*map(Written.of, results)]
     corrections = []
     for result, (whole, stream) in zip(results, correct_streams(decoding, streams, written, biasers), strict=True):
         result.drafted = copy.copy(result)

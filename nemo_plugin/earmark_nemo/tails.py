@@ -14,6 +14,7 @@ from earmark.search.evidence.ctc import CtcEvidence
 from earmark.search.evidence.frames import HostFrames
 from earmark.search.evidence.transducer import CONTEXT
 from earmark_nemo.evidence import transducer_evidence
+from earmark_nemo.hypotheses import as_list
 
 
 class Stream(NamedTuple):
@@ -35,6 +36,11 @@ class Written(NamedTuple):
 
     tokens: list[int]
     times: Sequence[int] = ()
+
+    @classmethod
+    def of(cls, hypothesis: Any) -> "Written":
+        """A transducer's."""
+        return cls(as_list(hypothesis.y_sequence), as_list(hypothesis.timestamp))
 
 
 def require_greedy_batch(decoding: Any) -> None:

@@ -36,13 +36,10 @@ class Journal:
     def outcomes(self, rows: Sequence[Row], compute: Compute) -> Iterator[Outcome]:
         """Of every row: those that it has, and then the others as they are computed."""
         keys: dict[int, str] = {}  # of the others
-        for number, row in enumerate(rows):
-            try:
-                key = self.key(row)
-            except EarmarkError as error:
-                yield number, error
-                continue
-            if key in self.results:
+        for number, key in one_by_one(self.key, rows):
+            if isinstance(key, EarmarkError):
+                yield number, key
+            elif key in self.results:
                 yield number, json.loads(self.results[key])
             else:
                 keys[number] = key

@@ -84,9 +84,9 @@ class Recording:
         wanted, parts = int(seconds * self.rate), [self._pending]
         held = len(self._pending)
         while held < wanted and (block := next(self.blocks, None)) is not None:
-            if not np.isfinite(block).all():
+            if not np.isfinite(peak := np.abs(block).max(initial=0)):
                 raise EarmarkError("the audio has samples that are not numbers")
-            if (peak := np.abs(block).max(initial=0)) > LOUDEST:
+            if peak > LOUDEST:
                 raise EarmarkError(f"the audio's samples reach {peak:.0f}: scale them to lie between -1 and 1")
             parts.append(block)
             held += len(block)
@@ -108,12 +108,15 @@ class Recording:
     def _skip_opening_silence(self) -> None:
         """Whole seconds of zeros, as before a video's audio starts. A model would stretch its first word over them."""
         while len(second := self.ahead(1)) == self.rate and not second.any():
-            self._pending, self._position = self._pending[self.rate :], self._position + self.rate
+            self._skip(self.rate)
+
+    def _skip(self, length: int) -> None:
+        self._pending, self._position = self._pending[length:], self._position + length
 
     def _take(self, length: int) -> Iterator[Piece]:
         """The next piece, unless it is digital silence."""
         start, samples = self.offset + self._position / self.rate, self._pending[:length]
-        self._pending, self._position = self._pending[length:], self._position + length
+        self._skip(length)
         if np.abs(samples).max() > SILENT:
             yield Piece(start, samples, self.shorten(samples, self.phrases) if self.shorten else self.phrases, self)
 
