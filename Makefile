@@ -57,9 +57,10 @@ small-models: setup
 adapter: setup
 	$(need-data)
 ifneq ($(filter baleen logit-attention,$(METHOD)),)
+	test -f exp/small/hybrid.nemo || $(BIN)/python -m benchmarks.small_models $(DATA) hybrid
 	test -f exp/corpus/test.jsonl || $(BIN)/earmark corpus --wikitext $(DATA)/../wikitext/wiki.test.raw --hours 3 \
 		--model facebook/wav2vec2-base-960h --workers 2 --output exp/corpus
-	$(BIN)/python recipes/nemo/train.py recipes/nemo/small.yaml name=$(METHOD) method=$(METHOD)
+	DATA=$(DATA) $(BIN)/python recipes/nemo/train.py recipes/nemo/small.yaml name=$(METHOD) method=$(METHOD)
 else
 	DATA=$(DATA) $(BIN)/python recipes/espnet/run.py --training_config recipes/espnet/conf/small/$(METHOD).yaml
 endif

@@ -31,9 +31,8 @@ def read_result(path: Path, spoken: list[Utterance]) -> dict[str, Any] | None:
 
 
 def _inputs(spoken: list[Utterance], path: Path) -> str:
-    model, system = path.parts[-3:-1]
+    model = path.parts[-3]
     trained = ["small/*.nemo", "small/*/*.pth"] if model in ("hybrid", "espnet") else []
-    trained += ["*/adapter/*"] if system.startswith("adapter") else []
     return digest([fingerprint(spoken), stamps(file for pattern in trained for file in Path("exp").glob(pattern))])
 
 
@@ -79,7 +78,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for lists in arguments.lists:
         with quiet():
-            names = arguments.systems or [name for name in systems(arguments.model) if not name.startswith("adapter")]
+            names = arguments.systems or list(systems(arguments.model))
         for name in (name for name in names if lists != "none" or name.startswith("earmark")):
             with quiet():
                 result = tuned(arguments.data, arguments.model, name, arguments.subset, lists, arguments.step)

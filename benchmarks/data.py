@@ -55,7 +55,7 @@ def utterances(data: Path, subset: str, lists: str = "none") -> list[Utterance]:
     else:
         listed = [row["phrases"] if given.exists() else _build(data, row, lists) for row in rows]
     return [
-        Utterance(row["id"], data / row["audio_filepath"], row["text"], row["keywords"], phrases, _span(row))
+        Utterance(row["id"], data / row["audio_filepath"], row["text"], row.get("keywords", []), phrases, _span(row))
         for row, phrases in zip(rows, listed, strict=True)
     ]
 
@@ -84,7 +84,7 @@ def _rows(path: Path) -> list[dict]:
 
 
 def _build(data: Path, row: dict, lists: str) -> list[str]:
-    if lists in ("none", "keywords"):
+    if lists in ("none", "keywords", "phrases"):
         return row.get(lists, [])
     pool = {PHRASES: "runs", COMMON: "common"}.get(lists, "rare")
     count = int("".join(filter(str.isdigit, lists)))

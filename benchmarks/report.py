@@ -50,7 +50,6 @@ def plot(results: list[dict], path: Path) -> None:
     figure = Figure((11, 7), layout="constrained")
     for model, (by_time, by_size) in zip(PLOTTED, figure.subplots(2, 2), strict=True):
         own = [each for each in results if (each["model"], each["subset"], each["step"]) == (model, "test-other", "1")]
-        own = [each for each in own if not each["system"].startswith("adapter")]
         for number, system in enumerate(
             sorted({each["system"] for each in own}, key=lambda name: ("earmark" not in name, name))
         ):

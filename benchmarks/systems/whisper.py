@@ -2,29 +2,22 @@
 
 from collections import defaultdict
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
-from rapidfuzz.distance import Levenshtein
 
 from benchmarks.caching import CACHE, keyed
 from benchmarks.outputs import WhisperInputs, ctc_model, whisper_model
 from benchmarks.systems.base import Listed, System, once_if_shared, texts_of
 from benchmarks.systems.ctc import greedy_draft
 from benchmarks.systems.second_search import correct_with_differences
-from earmark.evaluation.words import split_words
 from earmark.options import Options
 from earmark.phrases import PhraseList
 from earmark.phrases.spoken import casings
 from earmark.search.biaser import Biaser
 from earmark.search.shortlist import shortlist
-from earmark_espnet.adapters import LookaheadDecoder
 from earmark_espnet.scorer import scoring
-
-PAPER_FORM = {"reward": "flat", "refund": False, "verify": False}
 
 
 def earmark_whisper(
@@ -129,41 +122,6 @@ def sequence_bias(name: str, inputs: WhisperInputs, phrases: Listed, bias: float
     return generate(name, inputs, num_beams=5, sequence_bias=[[list(prefix), float(bias)] for prefix in prefixes])
 
 
-def oracle_gate(name: str, inputs: tuple[WhisperInputs, str], phrases: Listed, _: None) -> str:
-    """Look-ahead whose predictions are the tokens of the reference's words where the hypothesis stands."""
-    audio, said, tokenizer = inputs[0], inputs[1].split(), whisper_model(name).speech2text.tokenizer
-
-    def predict(_: Any, ys: torch.Tensor, top: int) -> torch.Tensor:
-        written = split_words(tokenizer.tokens2text(tokenizer.token_list[token] for token in ys[0, 2:]))
-        place = min(range(len(said) + 1), key=lambda count: (Levenshtein.distance(written, said[:count]), -count))
-        near = both_cases(name, said[max(place - 1, 0) : place + 1])
-        return torch.tensor([[[token for tokens in near for token in tokens]]])
-
-    with patch.object(LookaheadDecoder, "predict", predict):
-        return earmark_whisper(name, 1, audio, phrases, adapter="exp/lookahead/adapter", **PAPER_FORM)
-
-
-def adapter_systems(name: str) -> dict[str, System]:
-    """Those that `make adapter` has trained. They are not part of `make bench`."""
-
-    def system(beam: int = 5, **options: Any) -> System:
-        return System(whisper_model(name).inputs, partial(earmark_whisper, name, beam, **options))
-
-    found = {}
-    for folder in sorted(Path("exp").glob("[cd]*-[av]*/adapter")):
-        found[f"adapter-{folder.parent.name}"] = system(adapter=str(folder), strength=0)
-        found[f"adapter-{folder.parent.name}-and-search"] = system(adapter=str(folder))
-    found["adapter-lookahead-none"] = system(1, **PAPER_FORM)
-    found["adapter-lookahead-oracle"] = System(
-        lambda utterance: (whisper_model(name).inputs(utterance), utterance.text), partial(oracle_gate, name)
-    )
-    for folder in sorted(Path("exp").glob("lookahead*/adapter")):
-        for top, reward in [(10, 3), (3, 3), (30, 3), (100, 3), (10, 1.5), (10, 6)]:
-            options = {**PAPER_FORM, "adapter": str(folder), "lookahead_top": top, "strength": reward / 3}
-            found[f"adapter-{folder.parent.name}-top{top}-reward{reward}"] = system(1, **options)
-    return found
-
-
 def whisper_systems(name: str) -> dict[str, System]:
     inputs = whisper_model(name).inputs
     return {
@@ -173,7 +131,6 @@ def whisper_systems(name: str) -> dict[str, System]:
         "earmark-fusion": System(inputs, partial(earmark_whisper, name, 5, verify=False)),
         "earmark-second-search": System(inputs, partial(with_second_search, name)),
         "flat-trie": System(inputs, partial(flat_trie, name), (1, 2, 3, 4)),
-        **adapter_systems(name),
         "prompt": System(inputs, partial(whisper_prompt, name)),
         "shortlisted-prompt": System(
             lambda utterance: (inputs(utterance), ctc_model().log_probs(utterance)), partial(shortlisted_prompt, name)

@@ -28,12 +28,15 @@ class Options:
     context: str | None = None  # free text for the model's prompt
     adapter: str | None = None  # a trained adapter's folder, or its name on the Hugging Face Hub
     lookahead_top: int = 10  # how many of a look-ahead adapter's predictions may open its gate
+    lookahead_fade: float = 0.0  # nats below those predictions, over which the reward falls to none
     language: str | None = None  # where rarity comes from; by default the model's language, or else the draft's
     keep: Sequence[str] = ()  # words that are never edited; they are held folded
 
     def __post_init__(self) -> None:
-        if isinstance(self.strength, bool) or not isinstance(self.strength, Real) or not 0 <= self.strength < math.inf:
-            raise EarmarkError(f"strength must be a number from 0 up, not {self.strength!r}")
+        for name in ("strength", "lookahead_fade"):
+            value: Any = getattr(self, name)
+            if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+                raise EarmarkError(f"{name} must be a number from 0 up, not {value!r}")
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
                 raise EarmarkError(f"{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}")

@@ -22,17 +22,22 @@ END_TOKENS = ("<sos/eos>", "<|endoftext|>", "<eos>")
 State = tuple[torch.Tensor, torch.Tensor] | None
 
 
-class RewardScorer(BatchScorerInterface):
-    """Scores by a context graph that has one list for the whole batch, or one for each utterance."""
+class ListScorer(BatchScorerInterface):
+    """Rewards by one list for the whole batch, or by one for each utterance."""
+
+    weight = 1.0  # among the scorers of a search that `attach` has wrapped
+    dynamic_tokens = 0  # ids past the vocabulary, each of which is a word of its own
+
+    def score(self, y: torch.Tensor, state: Any, x: torch.Tensor) -> tuple[torch.Tensor, Any]:
+        scores, states = self.batch_score(y[None], [state], x[None])
+        return scores[0], states[0]
+
+
+class RewardScorer(ListScorer):
+    """Scores by a context graph."""
 
     def __init__(self, graph: ContextGraph, eos: int) -> None:
         self.graph, self.eos = graph, eos
-        self.weight = 1.0  # among the scorers of a search that `attach` has wrapped
-        self.dynamic_tokens = 0  # ids past the vocabulary, each of which is a word of its own
-
-    def score(self, y: torch.Tensor, state: State, x: torch.Tensor) -> tuple[torch.Tensor, State]:
-        scores, states = self.batch_score(y[None], [state], x[None])
-        return scores[0], states[0]
 
     def batch_score(self, ys: torch.Tensor, states: list[Any], xs: torch.Tensor) -> tuple[torch.Tensor, list[State]]:
         graph = self.graph = self.graph.to(ys.device)
@@ -43,14 +48,11 @@ class RewardScorer(BatchScorerInterface):
             taken = torch.cat([arcs.index_select(0, token) for (_, arcs), token in zip(states, tokens, strict=True)])
             current = graph.step(torch.stack([earlier for earlier, _ in states]), taken, tokens)
         arcs = graph.arcs(current)
-        scores = self.gated(ys, current, arcs, graph.scores(current, arcs))
+        scores = graph.scores(current, arcs)
         scores[:, self.eos] = graph.finalize(current)  # `BatchBeamSearch` never calls `final_score`
         if self.dynamic_tokens:
             scores = torch.cat([scores, scores[:, self.eos, None].expand(-1, self.dynamic_tokens)], 1)
         return scores.to(xs.dtype), list(zip(current, arcs, strict=True))
-
-    def gated(self, ys: torch.Tensor, states: torch.Tensor, arcs: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        return scores
 
 
 class BiasingScorer(RewardScorer):

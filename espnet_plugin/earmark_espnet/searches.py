@@ -17,7 +17,9 @@ from earmark.search.first_pass import Attempt, steers, unless_misled, without_si
 from earmark.search.fusion.graph import ContextGraph
 from earmark_espnet.evidence import model_of, search_evidence, transducer_evidence, whisper_evidence
 from earmark_espnet.hypotheses import corrected, split_hypothesis, with_tokens
-from earmark_espnet.scorer import BIASING, RewardScorer, scoring
+from earmark_espnet.scorer import BIASING, ListScorer, RewardScorer, scoring
+from earmark_espnet.whisper.tokenizer import WhisperTokenizer
+from earmark_espnet.whisper.trie_scorer import TrieScorer
 
 
 class BiasedSearch:
@@ -92,7 +94,7 @@ class BiasedBeamSearch(BiasedSearch):
         if adapted or options.prompt or steers(biasers):
             biasers = without_silent(biasers, evidence)
         adapted = adapted if any(biaser.phrases for biaser in biasers) else None
-        scorer = RewardScorer(ContextGraph.of(biasers), self.model.eos) if steers(biasers) else None
+        scorer = self._rewards(biasers) if steers(biasers) else None
         prompt = prompt_text(biasers[0].phrases, options)
         if not (scorer or adapted or prompt):
             return decode()
@@ -107,6 +109,12 @@ class BiasedBeamSearch(BiasedSearch):
                 stack.enter_context(self._prompting(prompt))
             attempts = decode()
         return unless_misled(attempts, decode, biasers[0], prompt)
+
+    def _rewards(self, biasers: list[Biaser]) -> ListScorer:
+        options, tokenizer = biasers[0].options, self.speech2text.tokenizer
+        if options.reward == "flat" and not options.refund and isinstance(tokenizer, WhisperTokenizer):
+            return TrieScorer(biasers, tokenizer)
+        return RewardScorer(ContextGraph.of(biasers), self.model.eos)
 
     def _attempts(self, x: torch.Tensor, forward: Callable[[], list[Any]]) -> list[Attempt]:
         with self._retrying_without_lists():

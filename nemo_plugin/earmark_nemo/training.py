@@ -2,14 +2,13 @@
 
 import random
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch.nn import functional
 
-from earmark.adapters.sampling import ListSampler
+from earmark.adapters.sampling import with_negatives
 from earmark.errors import EarmarkError
 from earmark.evaluation.metrics import Tally, tally
 from earmark.io.manifest import read_manifest
@@ -25,7 +24,7 @@ class TrainingModel(BiasedModel):
         self.stock_step = vars(self).pop("training_step")  # NeMo puts a wrapped one on each model
         self.injection.module.register_buffer("best_kmr", torch.tensor(torch.inf))
         self.add_module(SUBMODULE, self.injection.module)
-        self.sampler, self.tallies, self.rows = ListSampler[str](None), list[Tally](), dict[Any, Any]()
+        self.tallies, self.rows = list[Tally](), dict[Any, Any]()
 
     def end_training(self) -> None:
         delattr(self, SUBMODULE)
@@ -49,13 +48,10 @@ class TrainingModel(BiasedModel):
 
     def training_step(self, batch: Any, number: int) -> dict[str, torch.Tensor]:
         self.train()  # `transcribe` wakes the encoder up
-        lists, draw = [], random.Random(f"{self.global_step} {self.global_rank}")
-        for row in self._rows(batch[4], self._train_dl, self.cfg.train_ds):
-            self.sampler.random, self.sampler.size = (
-                draw,
-                len(row["keywords"]) + draw.randint(0, self.injection.settings.hard_negatives),
-            )
-            lists.append(self.sampler.sample([row["keywords"]], row.get("hard_negatives") or []))
+        rows = self._rows(batch[4], self._train_dl, self.cfg.train_ds)
+        keywords, negatives = [row["keywords"] for row in rows], [row.get("hard_negatives") or [] for row in rows]
+        draw = random.Random(f"{self.global_step} {self.global_rank}")
+        lists = with_negatives(keywords, negatives, self.injection.settings.hard_negatives, draw)
         loss = self._forward(batch, lists)[0]
         self.injection.lessons += 1
         self.log("train_loss", loss, prog_bar=True, batch_size=len(lists))
@@ -101,9 +97,8 @@ class TrainingModel(BiasedModel):
         finally:
             self.injection.given = None
         softened = (log_probs.float() / self.injection.settings.temperature).log_softmax(-1)
-        ctc = partial(getattr(self, "ctc_loss", self.loss), log_probs=softened, input_lengths=frames)
-        losses = [ctc(targets=tokens, target_lengths=lengths) for tokens, lengths in self._targets(*batch[2:4])]
-        return min(losses), log_probs, frames
+        losses = [_ctc_losses(softened, frames, *target) for target in self._targets(*batch[2:4])]
+        return torch.stack(losses).amin(0).nan_to_num(posinf=0).mean(), log_probs, frames
 
     def _targets(self, tokens: torch.Tensor, lengths: torch.Tensor) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """Also with a space at the end, as fairseq's models write. To unlearn that one would lose others too."""
@@ -129,6 +124,15 @@ class TrainingModel(BiasedModel):
         if not all("keywords" in row for row in rows):
             raise EarmarkError('every row of a training manifest needs "keywords", as `earmark corpus` writes them')
         return rows
+
+
+def _ctc_losses(
+    log_probs: torch.Tensor, frames: torch.Tensor, tokens: torch.Tensor, lengths: torch.Tensor
+) -> torch.Tensor:
+    """Of each utterance. One with too few frames for its tokens has an infinite loss, and no gradient."""
+    by_frame, blank = log_probs.transpose(0, 1), log_probs.shape[-1] - 1
+    losses = functional.ctc_loss(by_frame, tokens.long(), frames.long(), lengths.long(), blank, "none", True)
+    return losses.masked_fill(losses == 0, torch.inf)
 
 
 def _key(audio: Path, offset: float | None) -> tuple[Path, float]:

@@ -1,13 +1,28 @@
-# BaLEEN on wav2vec2-base-960h, for two cores.
+# BaLEEN on the small Conformer of `make small-models`, for two cores.
 name: baleen # the folder under exp
 method: baleen # or logit-attention
-base_model: facebook/wav2vec2-base-960h
+base_model: exp/small/hybrid.nemo
 corpus: exp/corpus
+real_speech: # each source a manifest, a Kaldi data folder, a LibriSpeech folder or a Common Voice .tsv
+  train: {source: "${oc.env:DATA}/train.jsonl", rows: [0, 2400, 2], manifest: exp/real-speech/train.jsonl} # from, to, step
+  dev: {source: "${oc.env:DATA}/dev.jsonl", rows: [0, null, 5], manifest: exp/real-speech/dev.jsonl}
+cache: exp/frozen
 seed: 0
-adapter: {layers: all, text_model: google-t5/t5-small, text_layer: 3, hard_negatives: 20, temperature: 1.5} # the temperature at which the stock model's loss is least
+adapter: {layers: all, text_model: characters, text_layer: 1, size: 256, hard_negatives: 100}
 model:
-  train_ds: {manifest_filepath: "${corpus}/train.jsonl", sample_rate: 16000, batch_size: 2, shuffle: true, max_duration: 20, normalize_transcripts: false}
-  validation_ds: {manifest_filepath: "${corpus}/dev.jsonl", sample_rate: 16000, batch_size: 2, shuffle: false, normalize_transcripts: false}
+  train_ds:
+    manifest_filepath: "${corpus}/train.jsonl,${real_speech.train.manifest}"
+    sample_rate: 16000
+    batch_size: 8
+    shuffle: true
+    max_duration: 20
+    normalize_transcripts: false
+  validation_ds:
+    manifest_filepath: "${corpus}/dev.jsonl,${real_speech.dev.manifest}"
+    sample_rate: 16000
+    batch_size: 8
+    shuffle: false
+    normalize_transcripts: false
   optim:
     name: adamw
     lr: 0.001
@@ -15,8 +30,8 @@ model:
 trainer:
   accelerator: auto
   devices: 1
-  max_steps: 300
-  val_check_interval: 300
+  max_steps: 3000
+  val_check_interval: 250
   check_val_every_n_epoch: null
   num_sanity_val_steps: 0
   gradient_clip_val: 1.0

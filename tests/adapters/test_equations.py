@@ -1,24 +1,31 @@
 """The papers' methods against their equations, written out plainly."""
 
 import json
+from functools import reduce
 
 import pytest
 import torch
 from torch.nn import functional
 
-from earmark import EarmarkError, Options, PhraseList
+from earmark import EarmarkError
 from earmark.adapters.context_attention import ContextAttention, context_loss
-from earmark.adapters.dynamic_vocabulary import DynamicVocabulary
+from earmark.adapters.dynamic_vocabulary import DynamicVocabulary, second_thoughts, with_offset
 from earmark.adapters.files import Adapter, Description, fingerprint, save_adapter
 from earmark.adapters.lookahead import gate, lookahead_loss
+from earmark.adapters.output_layer import OutputLayer
 from earmark.adapters.phrase_encoder import PhraseEncoder
-from earmark.adapters.sampling import ListSampler, find_entries
-from earmark.search.fusion.graph import ContextGraph
-from earmark.search.lexicon.index import Index
-from earmark.search.lexicon.vocabulary import Vocabulary
+from earmark.adapters.spelling import Spelling
+from earmark.adapters.text_models import Characters
+from earmark.adapters.token_trie import ROOT, TokenTrie
 
 SIZE, VOCAB, LISTED = 8, 20, [[3, 4, 5], [7], [9, 2]]
 SHAPE = {"d_model": 12, "encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 8}
+TOKENS = ["▁Bu", "▁Bon", "lan", "ham", "ri", "ton", "x", "▁Oslo", "▁B"]
+TRIE = TokenTrie([[0, 2], [1, 3], [0, 4, 5], [7]])  # Bulan, Bonham, Buriton and Oslo
+
+
+def node_after(written):
+    return torch.tensor([reduce(TRIE.step, map(TOKENS.index, written), ROOT)])
 
 
 @pytest.fixture
@@ -83,33 +90,59 @@ def test_the_lookahead_loss_is_on_the_token_after_next():
         ([], [["ham", "lan"]], {"▁Bu", "▁Bon", "▁Oslo"}),
         ([], [["x", "x"]], {"▁Oslo"}),
         (["▁Bon"], [["x", "x"]], {"ham", "▁Oslo"}),
-        ([], [["ham", "ri"], ["x", "x"]], {"▁Bon", "▁Oslo"}),
+        ([], [["ham", "ri"], ["x", "lan"]], {"▁Bon", "▁Oslo"}),
         ([], [["x", "ri"], ["ton", "x"]], {"▁Bu", "▁Oslo"}),
         (["▁Oslo"], [["x", "x"]], {"▁Oslo"}),
     ],
 )
-def test_the_gate_pays_3_only_where_the_predictions_continue_a_phrase(written, ahead, rewarded):
-    tokens = ["▁Bu", "▁Bon", "lan", "ham", "ri", "ton", "x", "▁Oslo"]
-    index = Index.of(PhraseList(["Bulan", "Bonham", "Buriton", "Oslo"]), "en")
-    rewards = ContextGraph([index], Vocabulary(tokens), Options(reward="flat", refund=False))
-    state = rewards.roots
-    for token in map(tokens.index, written):
-        state = rewards.step(state, rewards.arcs(state)[:, token], torch.tensor([token]))
-    predicted, arcs = torch.tensor([[[*map(tokens.index, step)] for step in ahead]]), rewards.arcs(state)
-    scores = gate(rewards, state, arcs, rewards.scores(state, arcs), predicted)[0]
-    assert scores.tolist() == [3 * (token in rewarded) for token in tokens]
+def test_the_gate_pays_only_where_the_predictions_continue_a_phrase(written, ahead, rewarded):
+    logits = torch.tensor([[[float(token in step) for token in TOKENS] for step in ahead]])
+    shares = TRIE.shares(node_after(written), len(TOKENS), gate(TRIE, logits, len(set(ahead[0]))))
+    assert shares[0].tolist() == [token in rewarded for token in TOKENS]
 
 
-def test_a_list_has_three_entries_an_utterance_among_those_of_other_batches():
-    sampler = ListSampler(3, 200)
-    batches = [[[f"{b}.{u}.{w}" for w in range(10)] for u in range(16)] for b in range(3)]
-    listed = [sampler.sample(batch) for batch in batches][-1]
-    assert len(set(listed)) == 200
-    assert sum(entry.startswith("2.") for entry in listed) == 48
+@pytest.mark.parametrize(
+    ("written", "rewarded"),
+    [([], set()), (["▁Bu"], {"lan", "ri"}), (["▁Bu", "x"], set()), (["▁Bu", "▁Bon"], {"ham"}), (["▁B"], set())],
+)
+def test_the_papers_baseline_pays_only_a_phrases_own_tokens(written, rewarded):
+    shares = TRIE.shares(node_after(written), len(TOKENS))
+    assert shares[0].tolist() == [token in {"▁Bu", "▁Bon", "▁Oslo", *rewarded} for token in TOKENS]
 
 
-def test_entries_are_found_only_up_to_a_words_end():
-    assert find_entries([1, 2, 3, 1, 2, 1], [[1], [1, 2]], ends={3, 5, 6}) == [(3, 5, 1), (5, 6, 0)]
+def test_a_fading_gate_scales_a_reward_by_its_best_continuation():
+    logits = torch.tensor([[[{"x": 9, "lan": 6, "ri": 8, "ham": 2}.get(token, 0.0) for token in TOKENS]]])
+    shares = TRIE.shares(node_after([]), len(TOKENS), gate(TRIE, logits, top=1, fade=4))
+    assert shares[0].tolist() == [{"▁Bu": 0.75, "▁Oslo": 1}.get(token, 0) for token in TOKENS]
+
+
+def test_an_offset_is_lost_with_each_use_and_a_bonus_is_paid_once():
+    history = torch.tensor([[0, 3, 3], [0, 1, 2]])
+    assert with_offset(torch.zeros(2, 4), history, 2, 1.5).tolist() == [[0, 0, 1.5, -1.5], [0, 0, 0, 1.5]]
+    assert second_thoughts(torch.tensor([-4.0, -4.0]), history, 0.5, 3).tolist() == [-2, 1]
+    assert second_thoughts(torch.zeros(2), history, 0.5, 3).tolist() == [0, 0]
+
+
+def test_a_cut_down_output_layer_has_the_same_logits_for_the_same_tokens():
+    weight, states = torch.randn(VOCAB, SIZE), torch.randn(3, SIZE)
+    output = OutputLayer(weight, torch.tensor([19, 4, 4, -1, 7]))
+    assert output.columns(torch.tensor([7, -100, 19, VOCAB, VOCAB + 2])).tolist() == [1, -100, 2, 3, 5]
+    assert torch.allclose(output(states), OutputLayer(weight)(states)[:, [4, 7, 19]], atol=1e-6)
+
+
+def test_spelling_favors_the_entry_that_is_spelled_like_the_likeliest_token():
+    written = [b" ladies", b" Lad", b"dies", b" oak", b"um", *(b" %d" % digit for digit in range(5))]
+    spelling, logits = Spelling(written), torch.tensor([[9.0] + [0.0] * 9])
+    entries = spelling.of_entries(torch.tensor([[1, 2], [3, 4], [3, -1]]))
+    assert torch.equal(entries[0], Spelling([b" laddies"]).letters[0])
+    laddies, *others = spelling(logits, entries)[0]
+    assert all((laddies > other).all() for other in others)
+
+
+def test_the_character_encoder_reads_a_list_alike_in_any_batch_order_and_case():
+    encoder, cpu = Characters(2), torch.device("cpu")
+    alone, (beside, padding) = encoder([["Oslo", "Bo"]], cpu)[0], encoder([["bo", "oslo"], ["Ouagadougou"]], cpu)
+    assert torch.allclose(alone[0], beside[0, ~padding[0]], atol=1e-5)
 
 
 def test_an_adapter_refuses_the_wrong_model_missing_weights_and_a_later_format(tmp_path):

@@ -1,21 +1,27 @@
 """The adapted decoders and their recipe, on whisper-tiny.en and a few clips."""
 
-import json
 import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 import yaml
 from espnet2.legacy.nets.batch_beam_search import BatchBeamSearch
 
+import earmark
 import earmark_espnet
 from conftest import TESTS, WHISPER, write_rows
 from earmark import EarmarkError
+from earmark.adapters.dynamic_vocabulary import DynamicVocabulary
+from earmark.adapters.files import Adapter
+from earmark.adapters.phrase_encoder import PhraseEncoder
 from earmark.audio import write_audio
+from earmark.integration.pieces import Recording
 from earmark_espnet.adapters import DECODERS, LookaheadScorer
 from earmark_espnet.adapters.base import Batch
+from earmark_espnet.adapters.frozen import Frozen
 from earmark_espnet.recipe.prepare import restyle
 from earmark_espnet.whisper import WhisperSpeech2Text
 from toys import CLIPS, NAMES, RIGHT
@@ -27,6 +33,19 @@ VARIANTS = {
     "context-attention pointer": {**ENCODER, "pointer": True},
     "dynamic-vocabulary": ENCODER,
     "dynamic-vocabulary spelled": {**ENCODER, "first_token": True, "spell_out": True, "rescore": 0.01},
+}
+# Each as the small configs have it, with the weights of a new adapter.
+TIMED = {
+    "context-attention": {**ENCODER, "pointer": True, "spelling": True, "rescore": 0.3, "offset_all": 9},
+    "dynamic-vocabulary": {
+        **ENCODER,
+        "first_token": True,
+        "spell_out": True,
+        "spelling": True,
+        "bonus": 2,
+        "offset": 5,
+    },
+    "lookahead": {},
 }
 
 
@@ -150,6 +169,66 @@ def test_lookahead_gates_a_search_of_ones_own_and_a_fine_tuned_one_detaches(whis
     assert earmark_espnet.detach(whisper)(CLIPS[1])[0][0] == stock
 
 
+def test_the_papers_baseline_pays_whispers_own_tokens_and_the_gate_takes_no_other_reward(whisper, tmp_path):
+    earmark_espnet.attach(whisper, ["Zorblax"], reward="flat", refund=False, verify=False)
+    scorer = whisper.biased_search._rewards([whisper.attachment.biaser()])
+    scores, _ = scorer.batch_score(torch.tensor([whisper.tokenizer.prompt("en")]), [None], whisper.encoded)
+    assert {token: float(scores[0, token]) for token in scores[0].nonzero()[:, 0].tolist()} == {
+        whisper.tokenizer.texts2ids(["Zorblax"])[0][0]: 3
+    }
+    overfit(whisper, "lookahead", {}, tmp_path, 0)
+    with pytest.raises(EarmarkError, match="reward=flat"):
+        earmark_espnet.attach(whisper, ["Zorblax"], adapter=tmp_path, refund=False, verify=False)(CLIPS[1])
+
+
+def test_validation_sees_what_a_fused_optimizer_has_learned(whisper):
+    decoder, prompt = DECODERS["lookahead"].around(whisper.asr_model.decoder, {}), whisper.tokenizer.prompt("en")
+    batch = Batch([[*prompt, 284, 290, 262, decoder.eos]], 2, [], [[]])
+    optimizer, validate = torch.optim.Adam(decoder.trained().values(), fused=True), torch.no_grad()(decoder.loss)
+    validate(whisper.encoded, batch)
+    decoder.loss(whisper.encoded, batch).backward()
+    optimizer.step()
+    assert validate(whisper.encoded, batch).item() == pytest.approx(decoder.loss(whisper.encoded, batch).item(), 1e-3)
+
+
+@pytest.mark.parametrize("method", TIMED)
+def test_kept_states_and_rivals_give_about_the_loss_of_the_whole_model(whisper, method):
+    torch.manual_seed(0)
+    decoder, tokenizer = DECODERS[method].around(whisper.asr_model.decoder, TIMED[method]).eval(), whisper.tokenizer
+    sequence = [*tokenizer.prompt("en"), *tokenizer.texts2ids([RIGHT[1]])[0], decoder.eos]
+    batch = Batch([sequence], 2, [(284, 290), tuple(sequence[3:5])], [[(3, 5, 1)]])
+    frozen = Frozen.of(decoder, whisper.encoded, torch.tensor([sequence[:-1]]), rivals=2000)
+    whole, kept = (decoder.loss(whisper.encoded, each).item() for each in (batch, batch._replace(frozen=frozen)))
+    assert kept == pytest.approx(whole, 0.03)
+
+
+@pytest.mark.parametrize("method", TIMED)
+def test_with_timestamps_a_batch_changes_nothing_and_a_row_with_no_list_is_stock(whisper, tmp_path, method):
+    overfit(whisper, method, {**TIMED[method], "timestamps": True}, tmp_path, 0)
+    form = {"reward": "flat", "refund": False, "verify": False} if method == "lookahead" else {"strength": 0}
+    recognizer = earmark.load(WHISPER, adapter=tmp_path, beam=2, **form)
+    clips, lists = [CLIPS[1], np.concatenate(CLIPS), CLIPS[0]], [NAMES[1:], NAMES[:1], []]
+    together = recognizer.transcribe(clips, phrases_per_audio=lists)
+    assert [each.text for each in together] == [each.text for each in map(recognizer.transcribe, clips, lists)]
+    assert all(each.text and "<|" not in each.text for each in together)
+    assert recognizer.backend._is_timed(Recording([], 16000, phrases=earmark.PhraseList(NAMES)))
+
+
+def test_after_its_warm_up_an_entry_stands_in_for_its_first_token_and_is_fed_back_as_its_last():
+    torch.manual_seed(0)
+    embeddings = torch.randn(500, 8) / 50 + 0.3
+    shape = {"d_model": 32, "encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 32, "dropout": 0}
+    encoder, vocabulary = PhraseEncoder(8, shape, summary_size=32), DynamicVocabulary(8, summary_size=32)
+    encoder.center(embeddings)
+    vocabulary.warm_up(encoder, embeddings, 300)
+    entries, state = encoder([[i, i + 1] for i in range(50)], embeddings), torch.randn(8)
+    logits = vocabulary.extend(state, embeddings @ state, entries)
+    fed = vocabulary.embed(torch.arange(500, 550), embeddings, entries)
+    assert torch.corrcoef(torch.stack([logits[500:], logits[:50]]))[0, 1] > 0.6
+    assert abs((logits[500:] - logits[:50]).mean()) < logits[:50].std()
+    assert (fed - embeddings[1:51]).std() < 0.7 / 50
+
+
 def test_references_take_whispers_case_and_punctuation():
     assert (
         restyle("then mister okonkwo left the town", "Then, Mr. Conco, left town.")
@@ -170,12 +249,12 @@ def data(tmp_path):
 def test_the_recipe_runs_every_stage_with_two_processes_and_resumes(data):
     def run(epochs, *stages):
         changes = {
-            "prepare": {"train": {"step": 1}},
+            "warm_up": {"steps": 20},
             "num_device": 2,
             "trainer": {"max_epochs": epochs, "accelerator": "cpu"},
         }
         (data / "conf.yaml").write_text(
-            yaml.safe_dump({"defaults": [str(RECIPE / "conf/small/dynamic-vocabulary"), "_self_"], **changes})
+            yaml.safe_dump({"defaults": [str(RECIPE / "conf/small/context-attention-published"), "_self_"], **changes})
         )
         command = [sys.executable, RECIPE / "run.py", "--training_config", "conf.yaml", "--stages", *stages]
         return subprocess.check_output(
@@ -186,7 +265,7 @@ def test_the_recipe_runs_every_stage_with_two_processes_and_resumes(data):
     output = run(2, "all")
     assert "Restored all states" in output
     assert "B-WER" in output
-    assert json.loads((data / "exp/dynamic-vocabulary/adapter/adapter.json").read_text())["base_model"] == WHISPER
+    assert Adapter(str(data / "exp/context-attention-published/adapter")).description.base_model == WHISPER
 
 
 def test_asr_train_under_the_launcher_ends_in_an_adapter(data, whisper):

@@ -17,6 +17,7 @@ import earmark_nemo
 from conftest import TESTS, WAV2VEC2, write_rows
 from earmark.adapters.baleen import choose_layers
 from earmark.audio import write_audio
+from earmark_nemo.frozen import keep_frozen
 from systems import Nemo, NemoStream
 from toys import CLIPS, NAMES, RIGHT
 
@@ -146,11 +147,13 @@ def recipe(toy, tmp_path):
     for split in ("train", "dev"):
         write_rows(tmp_path / f"{split}.jsonl", rows * 2)
     settings = [f"base_model={toy('nemo/hybrid')}", "corpus=.", "model.optim.lr=0.02", "trainer.val_check_interval=10"]
+    settings += [f"real_speech.{split}.source={split}.jsonl" for split in ("train", "dev")]
+    settings += ["model.train_ds.batch_size=2"]
     return [
         RECIPE / "train.py",
         RECIPE / "small.yaml",
         *settings,
-        *(f"adapter.{key}={value}" for key, value in SMALL.items()),
+        "adapter.size=32",
     ]
 
 
@@ -179,6 +182,33 @@ def test_two_processes_train_under_the_launcher_with_lhotse(recipe, tmp_path):
         [sys.executable, "-m", "earmark_nemo", *recipe, *lhotse, *devices], cwd=tmp_path, check=True, timeout=300
     )
     assert (tmp_path / "exp/baleen/adapter/adapter.json").exists()
+
+
+def test_each_utterance_of_a_batch_has_its_own_choice_of_a_space_at_the_end(monkeypatch):
+    model = with_new_adapter(earmark_nemo.from_huggingface(WAV2VEC2)).train()
+    letter, space, blank = *map(model.decoder.vocabulary.index, "a "), len(model.decoder.vocabulary)
+    paths = torch.tensor([[letter, space], [letter, blank], [letter, blank]])
+    log_probs = (20.0 * torch.nn.functional.one_hot(paths)).log_softmax(-1).requires_grad_()
+    monkeypatch.setattr(model, "forward", lambda **_: (log_probs, torch.tensor([2, 2, 1])))
+    tokens, lengths = torch.tensor([[letter, 0], [letter, 0], [letter, letter]]), torch.tensor([1, 1, 2])
+    loss = model._forward((None, None, tokens, lengths), [["Oslo"]] * 3)[0]
+    loss.backward()
+    assert loss < 0.01  # and the third, which has too few frames, is passed over
+    assert log_probs.grad.isfinite().all()
+
+
+def test_what_is_frozen_is_computed_once_and_a_second_model_does_not_get_it(tmp_path):
+    model = earmark_nemo.from_huggingface(WAV2VEC2)
+    (stock,), convolutions, calls = log_probs(model, CLIPS[:1]), model.encoder.backbone.feature_extractor, []
+    convolutions.conv_layers[0].register_forward_hook(lambda *_: calls.append(1))
+    keep_frozen(model, tmp_path)
+    first, second = (log_probs(model, CLIPS[:1])[0] for _ in range(2))
+    assert (len(calls), torch.equal(first, second)) == (1, True)
+    assert torch.allclose(first.exp(), stock.exp(), atol=0.02)
+    del convolutions.forward
+    convolutions.conv_layers[3].conv.weight.data.neg_()
+    keep_frozen(model, tmp_path)
+    assert not torch.equal(log_probs(model, CLIPS[:1])[0], first)
 
 
 def test_wav2vec2s_own_transcript_costs_it_little_though_it_ends_on_a_space():

@@ -9,12 +9,9 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers import AutoConfig, AutoModelForTextEncoding, AutoTokenizer
 
+from earmark.adapters.text_models import text_model
 from earmark.errors import EarmarkError
-from earmark.phrases.prompt import listing, too_long
-
-MAX_TOKENS = 4096  # of a list; the text model's time grows with their square
 
 
 @dataclass(frozen=True)
@@ -22,11 +19,11 @@ class Settings:
     """The `baleen` or `logit_attention` block of a config. The defaults are the paper's."""
 
     layers: Any = "all"
-    text_model: str = "google/byt5-small"
+    text_model: str = "google/byt5-small"  # or "characters"
     text_layer: int = 7
     latents: int = 16
     size: int = 512
-    hard_negatives: int = 20  # the most that are mixed into a training list; 0 for none
+    hard_negatives: int = 20  # the most that are mixed into a training list
     temperature: float = 1.0  # of the CTC loss. Above 1, words that an overconfident model has right also count.
 
 
@@ -46,32 +43,12 @@ def choose_layers(layers: str | Sequence[int], count: int) -> list[int]:
     return sorted({int(layer) for layer in layers})
 
 
-class TextModel:
-    """A frozen T5 encoder, cut after one of its layers. It is no part of an adapter's weights."""
-
-    def __init__(self, name: str, layer: int) -> None:
-        if not 0 < layer <= AutoConfig.from_pretrained(name).num_layers:
-            raise EarmarkError(f"{name} has no layer {layer}")
-        self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.model = AutoModelForTextEncoding.from_pretrained(name, num_layers=layer).eval().requires_grad_(False)
-        self.model.encoder.final_layer_norm, self.size = nn.Identity(), self.model.config.d_model
-
-    @torch.no_grad()
-    def __call__(self, lists: Sequence[Sequence[str]], device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
-        """(lists, tokens, size) states, and which of them are padding."""
-        inputs = self.tokenizer([*map(listing, lists)], padding=True, return_tensors="pt", split_special_tokens=True)
-        if inputs.input_ids.shape[1] > MAX_TOKENS:
-            raise too_long(inputs.input_ids.shape[1], MAX_TOKENS)
-        inputs = inputs.to(device)
-        return self.model.to(device)(**inputs).last_hidden_state, inputs.attention_mask == 0
-
-
 class Bottleneck(nn.Module):
     """M = Perceiver(Q, FFN(LM(x))): one block of cross-attention and then self-attention."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self.text, size = TextModel(settings.text_model, settings.text_layer), settings.size
+        self.text, size = text_model(settings.text_model, settings.text_layer), settings.size
         self.project = nn.Sequential(
             nn.LayerNorm(self.text.size), nn.Linear(self.text.size, size), nn.GELU(), nn.Linear(size, size)
         )

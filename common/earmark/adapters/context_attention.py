@@ -4,6 +4,8 @@
 after the output layer, scores an entry by the token of it that would come next, and raises that token's logit.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import nn
 from torch.nn import functional
@@ -35,12 +37,19 @@ class ContextAttention(nn.Module):
         return outputs, scores
 
 
+class Pointed(NamedTuple):
+    logits: torch.Tensor  # (positions, vocab)
+    scores: torch.Tensor  # (positions, 1 + entries)
+    token: torch.Tensor  # (positions, 1): the one that was raised
+    opinion: torch.Tensor  # (positions, 1): the model's own log-probability of it if it continues an entry, or else 0
+
+
 class Pointer(nn.Module):
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, spelling_features: int = 0) -> None:
         super().__init__()
         self.query, self.key = nn.Linear(size, POINTER_SIZE), nn.Linear(size, POINTER_SIZE)
         nn.init.zeros_(self.key.weight)
-        self.judge = nn.Sequential(nn.Linear(6, 32), nn.SiLU(), nn.Linear(32, 2))
+        self.judge = nn.Sequential(nn.Linear(6 + spelling_features, 32), nn.SiLU(), nn.Linear(32, 2))
 
     def forward(
         self,
@@ -48,12 +57,14 @@ class Pointer(nn.Module):
         logits: torch.Tensor,
         history: torch.Tensor,
         entries: Entries,
+        spelling: torch.Tensor,
         end: int,
         offsets: tuple[float, float] = (0, 0),
-    ) -> tuple[torch.Tensor, torch.Tensor]:
+    ) -> Pointed:
         """(positions, size) final states and their logits, with the (positions, some) tokens that led to them.
 
-        The first offset favors every entry, and the second further one that is partly written.
+        `spelling` has (positions, entries, any) features. The first offset favors every entry, and the second further
+        one that is partly written.
         """
         lengths = (entries.tokens != PADDING).sum(1)
         written = torch.zeros(len(history), len(lengths), dtype=torch.long, device=history.device)
@@ -73,6 +84,7 @@ class Pointer(nn.Module):
             (written > 0) * 2.0,
             written / 2,
             (lengths - written) / 2,
+            *(spelling * (written == 0)[..., None]).unbind(-1),
         )
         score, bonus = self.judge(torch.stack(features, -1).to(states)).unbind(-1)
         likeness = likeness + offsets[0] + offsets[1] * (written > 0)
@@ -82,7 +94,8 @@ class Pointer(nn.Module):
         picked = scores.masked_fill(functional.pad(stale & (written == 0), (1, 0)), -torch.inf).argmax(-1, keepdim=True)
         entry = (picked - 1).clamp(min=0)
         raised = functional.softplus(4 * bonus + likeness + 3).gather(1, entry) * (picked > 0)
-        return logits.scatter_add(1, following.gather(1, entry), raised), scores
+        token, continues = following.gather(1, entry), (written > 0).gather(1, entry) & (picked > 0)
+        return Pointed(logits.scatter_add(1, token, raised), scores, token, -loss.gather(1, entry) * continues)
 
 
 def context_loss(

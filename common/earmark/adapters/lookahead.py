@@ -1,6 +1,6 @@
 """K-step look-ahead (Kwok and Yip 2025, arXiv 2509.09196): a gate on the trie's reward, so it needs no refund.
 
-The trie here is over characters, so a token that splits a phrase differently from the tokenizer also continues it.
+The paper's gate is open or shut. With `fade`, earmark's variant, it scales the reward instead.
 """
 
 import copy
@@ -11,8 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from earmark.adapters.context_attention import IGNORED
-from earmark.search.fusion.graph import ContextGraph
-from earmark.search.lexicon.trie import NONE
+from earmark.adapters.token_trie import TokenTrie, greatest
 
 
 class Lookahead(nn.Module):
@@ -33,27 +32,17 @@ def lookahead_loss(logits: Sequence[torch.Tensor], targets: torch.Tensor) -> tor
     ).sum()
 
 
-def gate(
-    graph: ContextGraph, states: torch.Tensor, arcs: torch.Tensor, scores: torch.Tensor, ahead: torch.Tensor
-) -> torch.Tensor:
-    """Keep a token's reward only if it completes a phrase, or if the predicted later tokens continue one.
+def gate(trie: TokenTrie, ahead: torch.Tensor, top: int, fade: float = 0.0) -> torch.Tensor:
+    """The share of its reward that each node keeps, (hypotheses, nodes), by (hypotheses, K - 1, vocab) logits.
 
-    `arcs` and `scores` are (hypotheses, vocab), and `ahead` has the (hypotheses, K - 1, top) predicted tokens.
+    That is all of it if the node completes a phrase, or if each later token that continues one is among the `top`.
+    For a token below those, it falls to none over `fade` nats.
     """
-    rows, tokens = (scores > 0).nonzero().T
-    reached, origins = (
-        graph.step(states[rows], arcs[rows, tokens], tokens),
-        torch.arange(len(rows), device=rows.device),
-    )
-    passed = graph.is_complete(reached) | graph.is_complete(states[rows]) & ~graph.is_within(reached)
-    for predicted in ahead.unbind(1):
-        options = predicted[rows[origins]]
-        continuing = graph.own_arcs(reached, options)
-        paths, picks = (continuing != NONE).nonzero().T
-        reached, origins = (
-            graph.step(reached[paths], continuing[paths, picks], options[paths, picks]),
-            origins[paths],
+    below = ahead.topk(min(top, ahead.shape[-1])).values[..., -1:] - ahead[..., trie.token]
+    openness = (1 - below / fade).clamp(0, 1) if fade else (below <= 0).to(ahead)
+    shares = torch.ones_like(openness[:, 0])
+    for of_step in reversed(openness.unbind(1)):
+        shares = greatest(torch.minimum(of_step, shares), trie.parent, len(trie.parent)).masked_fill(
+            trie.is_complete, 1
         )
-        passed[origins[graph.is_complete(reached)]] = True
-    passed[origins] = True
-    return scores.index_put((rows[~passed], tokens[~passed]), scores.new_zeros(()))
+    return shares

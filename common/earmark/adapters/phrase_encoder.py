@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import nn
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel, MBartConfig
 from transformers.models.mbart.modeling_mbart import MBartEncoder
@@ -20,6 +21,7 @@ class Entries(NamedTuple):
     tokens: torch.Tensor  # (entries, longest), padded
     embedded: torch.Tensor  # (entries, longest, size): Z^emb
     summaries: torch.Tensor  # (entries, size): Z^s
+    letters: torch.Tensor | None = None  # (entries, some), for an adapter that compares spellings
 
 
 def encoder_shape(pretrained: str) -> dict[str, Any]:
@@ -30,7 +32,9 @@ def encoder_shape(pretrained: str) -> dict[str, Any]:
 class PhraseEncoder(nn.Module):
     """An mBART encoder over the recognizer's token embeddings, and a mean. Linear maps bridge the two sizes."""
 
-    def __init__(self, size: int, shape: dict[str, Any], pretrained: str | None = None) -> None:
+    def __init__(
+        self, size: int, shape: dict[str, Any], pretrained: str | None = None, summary_size: int | None = None
+    ) -> None:
         super().__init__()
         self.encoder = MBartEncoder(MBartConfig(**shape, vocab_size=3))
         del self.encoder.embed_tokens
@@ -38,7 +42,15 @@ class PhraseEncoder(nn.Module):
             weights = AutoModel.from_pretrained(pretrained).encoder.state_dict()
             self.encoder.load_state_dict({key: weights[key] for key in self.encoder.state_dict()})
         self.into = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, shape["d_model"]))
-        self.back = nn.Linear(shape["d_model"], size)
+        self.back = nn.Linear(shape["d_model"], summary_size or size)
+
+    @torch.no_grad()
+    def center(self, embeddings: torch.Tensor) -> None:
+        """Start with inputs that differ. Whisper's embeddings are mostly one vector that they all share."""
+        norm: Any = self.into[0]
+        inputs = functional.layer_norm(embeddings.float(), embeddings.shape[1:])
+        norm.weight.fill_(1 / inputs.std(0).mean())
+        norm.bias.copy_(-inputs.mean(0) * norm.weight)
 
     def forward(self, entries: Sequence[Sequence[int]], embeddings: torch.Tensor) -> Entries:
         tokens = pad_sequence([torch.tensor(entry) for entry in entries], True, PADDING).to(embeddings.device)

@@ -34,8 +34,8 @@ def model_stamps(loading: Mapping[str, Any]) -> list[Any]:
     return [*map(stamp, files)]
 
 
-def write_whole(path: Path, text: str) -> None:
-    """The file is complete, or as it was."""
-    partial = path.with_name(f"{path.name}.new")
-    partial.write_text(text, "utf-8")
+def write_whole(path: Path, content: str | bytes) -> None:
+    """The file is complete, or as it was, even if another process writes it too."""
+    partial = path.with_name(f"{path.name}.{os.getpid()}.new")
+    partial.write_bytes(content.encode() if isinstance(content, str) else content)
     partial.replace(path)

@@ -1,7 +1,7 @@
 """What the adapted decoders share: their weights, their lists, and their place in a beam search."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -11,12 +11,18 @@ from torch.nn.utils.rnn import pad_sequence
 
 from earmark.adapters.context_attention import IGNORED
 from earmark.adapters.files import Description, fingerprint, save_adapter
+from earmark.adapters.output_layer import OutputLayer
 from earmark.adapters.phrase_encoder import Entries, PhraseEncoder, encoder_shape
-from earmark.phrases.spoken import casings
+from earmark.adapters.spelling import Spelling
 from earmark.search.biaser import Biaser
 from earmark.search.lexicon.index import Index
-from earmark_espnet.scorer import RewardScorer
+from earmark.search.lexicon.vocabulary import Vocabulary
+from earmark_espnet.adapters.frozen import Frozen
+from earmark_espnet.scorer import ListScorer
+from earmark_espnet.whisper.cache import CrossAttentionCache
 from earmark_espnet.whisper.decoder import WhisperDecoder
+from earmark_espnet.whisper.tokenizer import WhisperTokenizer
+from earmark_espnet.whisper.trie_scorer import own_tokens
 
 Found = list[tuple[int, int, int]]  # (start, stop, entry) in one sequence
 
@@ -28,6 +34,7 @@ class Batch(NamedTuple):
     prompt_length: int
     entries: list[tuple[int, ...]]
     found: list[Found]
+    frozen: Frozen | None = None
 
 
 class Listed(NamedTuple):
@@ -65,14 +72,31 @@ class AdaptedDecoder(WhisperDecoder):
         self.settings, self.base_fingerprint = dict(settings), fingerprint(self.output.weight)
         own = dict(settings)
         self.fine_tune, self.size = own.pop("fine_tune", False), self.output.in_features
+        self.takes_times = own.pop("timestamps", False)  # whether a recording is decoded with them, as a stock one is
         self.adapter: Any = torch.nn.ModuleDict()
         if "phrase_encoder" in own:
-            self.adapter["phrases"] = PhraseEncoder(self.size, own.pop("phrase_encoder"), pretrained)
+            shape, summary_size = own.pop("phrase_encoder"), own.pop("summary_size", None)
+            self.adapter["phrases"] = encoder = PhraseEncoder(self.size, shape, pretrained, summary_size)
+            encoder.center(self.text_embeddings)
+        if own.pop("spelling", False):
+            self.adapter["spelling"] = Spelling(Vocabulary.of(WhisperTokenizer(self.name).token_list).written)
+        self.spelling_features = Spelling.features if "spelling" in self.adapter else 0
         self.adapt(**own)
         self.adapter.requires_grad_(True)
 
+    @property
+    def text_embeddings(self) -> torch.Tensor:
+        """Those of the tokens that an entry can have, and of the end token."""
+        return self.output.weight.detach()[: self.eos + 1]
+
     def adapt(self, *args: Any, **settings: Any) -> None:
         raise NotImplementedError
+
+    def warm_up(self, steps: int, batches: Iterable[tuple[torch.Tensor, Batch]]) -> None:
+        """Give a new adapter better weights to start from than random ones, if its method has such.
+
+        `batches` have the encoder's output beside them, and are only taken if they are needed.
+        """
 
     def loss(self, encoded: torch.Tensor, batch: Batch) -> torch.Tensor:
         raise NotImplementedError
@@ -84,16 +108,19 @@ class AdaptedDecoder(WhisperDecoder):
         save_adapter(folder, Description(self.method, self.name, self.base_fingerprint, self.settings), self.trained())
 
     def encode(self, entries: Sequence[Sequence[int]]) -> Entries:
-        return self.adapter["phrases"](entries, self.output.weight)
+        encoded = self.adapter["phrases"](entries, self.output.weight)
+        if not self.spelling_features:
+            return encoded
+        return encoded._replace(letters=self.adapter["spelling"].of_entries(encoded.tokens))
 
     @contextmanager
     def searching(
-        self, search: Any, biasers: Sequence[Biaser], tokenizer: Any, scorer: RewardScorer | None
+        self, search: Any, biasers: Sequence[Biaser], tokenizer: Any, scorer: ListScorer | None
     ) -> Iterator[Any]:
         """Take the stock decoder's place in a search. Yields the scorer of rewards that goes with this decoder."""
         stock = search.scorers["decoder"]
         self.lists = [self._listed(biaser, tokenizer) for biaser in biasers] if "phrases" in self.adapter else ()
-        self.rewarded = scorer is not None
+        self.rewarded, self.may_write_times = scorer is not None, stock.may_write_times
         if scorer:
             scorer.weight = self.reward_weight
         search.scorers["decoder"] = search.full_scorers["decoder"] = self
@@ -111,14 +138,33 @@ class AdaptedDecoder(WhisperDecoder):
         index = Index.of(biaser.phrases.shown, biaser.index.language).complete
         compiled = index.compiled
         if self not in compiled:
-            texts = sorted({text for form in index.forms for text in casings(form)})
-            tokens = [tuple(entry) for entry in tokenizer.texts2ids(texts)]
+            tokens = own_tokens(index, tokenizer)
             compiled[self] = Listed(tokens, self.encode(tokens)) if tokens else None
         return compiled[self]
 
-    def _by_utterance(self, *tensors: torch.Tensor) -> Iterator[tuple[Any, ...]]:
-        """Each utterance's list, with its rows of the tensors."""
-        return zip(self.lists, *(tensor.chunk(len(self.lists)) for tensor in tensors), strict=True)
+    def _by_utterance(self, audio: CrossAttentionCache, *tensors: torch.Tensor) -> Iterator[tuple[Any, ...]]:
+        """The list of each utterance that is still being decoded, with its rows of the tensors."""
+        lists = (self.lists[row] for row in audio.rows)
+        return zip(lists, *(tensor.chunk(len(audio)) for tensor in tensors), strict=True)
+
+    def _spelling(self, logits: torch.Tensor, entries: Entries, tokens: torch.Tensor | None = None) -> torch.Tensor:
+        """(positions, entries, features), of which an adapter without `spelling` has none."""
+        if entries.letters is None:
+            return logits.new_empty(len(logits), len(entries.tokens), 0)
+        return self.adapter["spelling"](logits, entries.letters, tokens)
+
+    def _output_layer(self, batch: Batch) -> OutputLayer:
+        """With the batch's own tokens and those that Whisper would put in their place, if these are known."""
+        if batch.frozen is None:
+            return OutputLayer(self.output.weight)
+        own = batch.frozen.rivals.new_tensor([token for each in (*batch.sequences, *batch.entries) for token in each])
+        return OutputLayer(self.output.weight, torch.cat([own, batch.frozen.rivals.flatten()]))
+
+    def _frozen(self, encoded: torch.Tensor, batch: Batch) -> Frozen:
+        """Whisper's own states for a batch, which are computed unless it has them."""
+        if batch.frozen is not None and not self.fine_tune:
+            return batch.frozen
+        return Frozen.of(self, encoded, self._teach(batch.sequences, batch.prompt_length)[0])
 
     def _teach(self, sequences: Sequence[Sequence[int]], prompt_length: int) -> tuple[torch.Tensor, torch.Tensor]:
         """(batch, tokens) inputs, and their targets."""

@@ -1,6 +1,6 @@
 """Whisper with a dynamic vocabulary (method B)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,11 +8,12 @@ import torch
 from torch.nn import functional
 
 from earmark.adapters.context_attention import IGNORED
-from earmark.adapters.dynamic_vocabulary import DynamicVocabulary, expand
+from earmark.adapters.dynamic_vocabulary import DynamicVocabulary, expand, second_thoughts, with_offset
 from earmark.errors import EarmarkError
 from earmark.search.biaser import Biaser
 from earmark_espnet.adapters.base import AdaptedDecoder, Batch
-from earmark_espnet.scorer import RewardScorer
+from earmark_espnet.scorer import ListScorer
+from earmark_espnet.whisper.cache import CrossAttentionCache
 from earmark_espnet.whisper.decoder import Pass
 
 
@@ -20,19 +21,30 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
     method = "dynamic-vocabulary"
 
     def adapt(
-        self, first_token: bool = False, spell_out: bool = False, rescore: float = 0.0, offset: float = 0.0
+        self,
+        first_token: bool = False,
+        spell_out: bool = False,
+        rescore: float = 0.0,
+        bonus: float = 0.0,
+        offset: float = 0.0,
     ) -> None:
         """The defaults are the paper's.
 
         With `spell_out`, Whisper is fed an entry's ordinary tokens, and `rescore` weighs what it thinks of those after
-        the first. In a search, `offset` is added to an entry's logit, and taken off again for each use, against loops.
+        the first, against a `bonus`. In a search, `offset` is added to an entry's logit.
         """
-        self.spell_out, self.rescore, self.offset = spell_out, rescore, offset
-        self.adapter["vocabulary"] = DynamicVocabulary(self.size, first_token, embeds=not spell_out)
+        self.spell_out, self.rescore, self.bonus, self.offset = spell_out, rescore, bonus, offset
+        summary_size = self.adapter["phrases"].back.out_features
+        self.adapter["vocabulary"] = DynamicVocabulary(
+            self.size, first_token, not spell_out, summary_size, self.spelling_features
+        )
+
+    def warm_up(self, steps: int, batches: Iterable[tuple[torch.Tensor, Batch]]) -> None:
+        self.adapter["vocabulary"].warm_up(self.adapter["phrases"], self.text_embeddings, steps)
 
     @contextmanager
     def searching(
-        self, search: Any, biasers: Sequence[Biaser], tokenizer: Any, scorer: RewardScorer | None
+        self, search: Any, biasers: Sequence[Biaser], tokenizer: Any, scorer: ListScorer | None
     ) -> Iterator[Any]:
         with super().searching(search, biasers, tokenizer, scorer):
             others = set(search.scorers) - {"decoder"}
@@ -53,28 +65,27 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
         own = self.lists[utterance]
         return expand(sequence, own.tokens, self.output.out_features) if own else sequence
 
-    def batch_score(self, ys: torch.Tensor, states: list[Any], xs: torch.Tensor, xs_mask: Any = None) -> Any:
-        vocabulary, opinion = self.adapter["vocabulary"], ys.new_zeros(len(ys), dtype=xs.dtype)
+    def _score(self, ys: torch.Tensor, states: list[Any]) -> tuple[torch.Tensor, list[Any]]:
+        vocabulary, opinion = self.adapter["vocabulary"], torch.zeros(len(ys), device=ys.device)
         if states[0][1] is None or not self.spell_out:
             run, new = self._resume(states, ys)
-            real = torch.ones_like(new, dtype=torch.bool)
-            hidden = self.run(run, new, None if self.spell_out else self._embed(new))[:, -1]
+            real = (new != self.eos).cummax(1).values  # of a prompt, which may be padded
+            hidden = self.run(run, new, None if self.spell_out else self._embed(run.audio, new))[:, -1]
         else:
             run, real, hidden, opinion = self._feed_spellings(ys, states)
         parts = []
-        for own, its_hidden, logits in self._by_utterance(hidden, self.linear(self.output, hidden)):
-            logits = vocabulary.extend(its_hidden, logits, own.entries) if own else logits
+        for own, its_hidden, logits in self._by_utterance(run.audio, hidden, self.linear(self.output, hidden)):
+            if own:
+                logits = vocabulary.extend(its_hidden, logits, own.entries, self._spelling(logits, own.entries))
             parts.append(
                 functional.pad(logits, (0, self.output.out_features + self.added - logits.shape[1]), value=-torch.inf)
             )
         extended = torch.cat(parts)
         if self.offset and not self.rewarded:
-            uses = torch.zeros_like(extended).scatter_add_(1, ys, torch.ones_like(ys, dtype=extended.dtype))
-            extended[:, self.output.out_features :] += self.offset * (1 - uses[:, self.output.out_features :])
-        scores, following = self._finish(run, extended, states)
-        return scores + self.rescore * opinion[:, None], [
-            (*state, row) for state, row in zip(following, real, strict=True)
-        ]
+            extended = with_offset(extended, ys, self.output.out_features, self.offset)
+        scores, following = self._finish(run, extended, states, ys)
+        scores += second_thoughts(opinion, ys, self.rescore, 0 if self.rewarded else self.bonus)[:, None]
+        return scores, [(*state, row) for state, row in zip(following, real, strict=True)]
 
     def loss(self, encoded: torch.Tensor, batch: Batch) -> torch.Tensor:
         entries, size, vocabulary = self.encode(batch.entries), self.output.out_features, self.adapter["vocabulary"]
@@ -84,20 +95,20 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
                 tokens[start:stop] = [size + entry] + [IGNORED] * (stop - start - 1 if self.spell_out else 0)
         inputs, targets = self._teach(rewritten, batch.prompt_length)
         if self.spell_out:
-            hidden = self.run(Pass(self.project(encoded)), self._teach(batch.sequences, batch.prompt_length)[0])
+            hidden = self._frozen(encoded, batch).final
         else:
-            hidden = self.run(
-                Pass(self.project(encoded)), inputs, vocabulary.embed(inputs, self.output.weight, entries)
-            )
-        hidden = hidden[targets != IGNORED]
-        logits = vocabulary.extend(hidden, self.linear(self.output, hidden), entries)
-        return functional.cross_entropy(logits, targets[targets != IGNORED])
+            embedded = vocabulary.embed(inputs, self.output.weight, entries)
+            hidden = self.run(Pass(self.project(encoded)), inputs, embedded)
+        output, taught = self._output_layer(batch), targets != IGNORED
+        entries = entries._replace(tokens=output.columns(entries.tokens))
+        logits = output(hidden[taught])
+        logits = vocabulary.extend(hidden[taught], logits, entries, self._spelling(logits, entries, output.kept))
+        return functional.cross_entropy(logits, output.columns(targets[taught]))
 
-    def _embed(self, tokens: torch.Tensor) -> torch.Tensor:
+    def _embed(self, audio: CrossAttentionCache, tokens: torch.Tensor) -> torch.Tensor:
         embed, static = self.adapter["vocabulary"].embed, self.output.weight
-        return torch.cat(
-            [embed(rows, static, own.entries) if own else static[rows] for own, rows in self._by_utterance(tokens)]
-        )
+        parts = self._by_utterance(audio, tokens)
+        return torch.cat([embed(rows, static, own.entries) if own else static[rows] for own, rows in parts])
 
     def _feed_spellings(
         self, ys: torch.Tensor, states: list[Any]
@@ -106,8 +117,8 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
 
         Returns the pass, which of its slots are real, the last states, and the log-probability of the later tokens.
         """
-        per_utterance = len(ys) // len(self.lists)
-        spelled = [self.written(row // per_utterance, [token]) for row, token in enumerate(ys[:, -1].tolist())]
+        latest = zip(states[0][0].rows, ys[:, -1].view(len(states[0][0]), -1).tolist(), strict=True)
+        spelled = [self.written(utterance, [token]) for utterance, tokens in latest for token in tokens]
         width = max(map(len, spelled))
         new = ys.new_tensor([[IGNORED] * (width - len(tokens)) + tokens for tokens in spelled])
         real = torch.cat([torch.stack([state[2] for state in states]), new != IGNORED], 1)
@@ -117,7 +128,7 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
         hidden = self.run(run, new.clamp(min=0))
         rows, places = (new[:, :-1] != IGNORED).nonzero().T
         opinion = hidden.new_zeros(len(ys))
-        if len(rows) and self.rescore:
+        if len(rows) and (self.rescore or self.bonus):
             log_probs = self.linear(self.output, hidden[rows, places]).log_softmax(-1)
             opinion.index_add_(0, rows, log_probs.gather(1, new[rows, places + 1, None])[:, 0])
         return run, real, hidden[:, -1], opinion

@@ -8,10 +8,12 @@ from espnet2.asr.espnet_model import ESPnetASRModel
 from espnet2.tasks.asr import ASRTask, model_choices
 from espnet2.torch_utils.device_funcs import force_gatherable
 
+from earmark.adapters.files import Adapter
 from earmark.adapters.sampling import ListSampler, find_entries
 from earmark.phrases.rarity import frequencies, surprisal
 from earmark.search.lexicon.vocabulary import Vocabulary
 from earmark_espnet.adapters.base import Batch
+from earmark_espnet.adapters.frozen import Frozen
 from earmark_espnet.whisper.checkpoint import END
 from earmark_espnet.whisper.tokenizer import START, WhisperTokenizer
 
@@ -19,7 +21,10 @@ REGISTERED_NAME = "earmark_adapter"
 
 
 class AdapterModel(ESPnetASRModel):
-    """A list has `entries_per_utterance` words on average, none less rare than `min_rarity` nats, among `list_size`."""
+    """A list has `entries_per_utterance` words on average, none less rare than `min_rarity` nats, among `list_size`.
+
+    `start` is an adapter with the same settings, whose weights the training begins with.
+    """
 
     def __init__(
         self,
@@ -28,11 +33,14 @@ class AdapterModel(ESPnetASRModel):
         entries_per_utterance: float = 3,
         list_size: int = 200,
         min_rarity: float = 0.0,
+        start: str | None = None,
         **kwargs: Any,
     ) -> None:
         fixed = {"ctc_weight": 0.0, "sym_sos": START, "sym_eos": END, "report_cer": False, "report_wer": False}
         super().__init__(*args, **{**kwargs, **fixed})
         self.encoder.requires_grad_(False)
+        if start:
+            Adapter(start).load_into(self.decoder.trained())
         self.prompt, self.language = WhisperTokenizer(self.decoder.name).prompt(language), language
         self.vocabulary, self.min_rarity = Vocabulary.of(self.token_list), min_rarity
         self.samplers = {mode: ListSampler[tuple[int, ...]](entries_per_utterance, list_size) for mode in (True, False)}
@@ -42,20 +50,28 @@ class AdapterModel(ESPnetASRModel):
             self.samplers[False] = ListSampler(self.samplers[True].per_utterance, self.samplers[True].size)
         return super().train(mode)
 
-    def forward(
+    def forward(self, **tensors: Any) -> tuple[torch.Tensor, dict[str, torch.Tensor], torch.Tensor]:
+        encoded, batch = self.inputs(**tensors)
+        loss = self.decoder.loss(encoded, batch)
+        return force_gatherable((loss, {"loss": loss.detach()}, len(encoded)), loss.device)
+
+    def inputs(
         self,
         speech: torch.Tensor,
         speech_lengths: torch.Tensor,
         text: torch.Tensor,
         text_lengths: torch.Tensor,
-        **_: Any,
-    ) -> tuple[torch.Tensor, dict[str, torch.Tensor], torch.Tensor]:
-        """`speech` is (batch, samples), or the (batch, frames, size) output of the encoder."""
+        **kept: Any,
+    ) -> tuple[torch.Tensor, Batch]:
+        """`speech` is (batch, samples), or the (batch, frames, size) output of the encoder.
+
+        The fields of `Frozen` may be given too.
+        """
         encoded = speech.float() if speech.dim() == 3 else self.encoder(speech, speech_lengths)[0]
-        loss = self.decoder.loss(
-            encoded, self.batch([row[:n].tolist() for row, n in zip(text, text_lengths, strict=True)])
-        )
-        return force_gatherable((loss, {"loss": loss.detach()}, len(text)), loss.device)
+        batch = self.batch([row[:n].tolist() for row, n in zip(text, text_lengths, strict=True)])
+        if "rivals" in kept:
+            batch = batch._replace(frozen=Frozen(kept["before_last"].float(), kept["final"].float(), kept["rivals"]))
+        return encoded, batch
 
     def batch(self, texts: list[list[int]]) -> Batch:
         room = self.decoder.max_tokens - len(self.prompt)

@@ -9,9 +9,11 @@ import numpy as np
 import torch
 from espnet3.components.data.base_dataset import BaseDataset
 from espnet3.contract import Field
+from safetensors.torch import load_file
 from torch.nn.utils.rnn import pad_sequence
 
 from earmark.audio import read_audio
+from earmark_espnet.adapters.frozen import Frozen
 
 
 class Dataset(BaseDataset):
@@ -27,7 +29,8 @@ class Dataset(BaseDataset):
     def __getitem__(self, index: int) -> dict[str, Any]:
         window = self.windows[int(index)]
         if "encoded" in window:
-            return {**window, "speech": np.load(self.folder / window["encoded"])}
+            frozen = load_file(self.folder / window["frozen"]) if "frozen" in window else {}
+            return {**window, "speech": np.load(self.folder / window["encoded"]), **frozen}
         return {
             **window,
             "speech": read_audio(Path(window["audio"]), 16000, window.get("offset", 0), window.get("duration")),
@@ -46,4 +49,6 @@ class Collate:
                 pad_sequence(tensors, True, self.int_pad_value * (name == "text")),
                 torch.tensor([len(each) for each in tensors]),
             )
+        kept = (name for name in Frozen._fields if all(name in item for item in items))
+        batch.update({name: pad_sequence([item[name] for item in items], True) for name in kept})
         return [item["text"] for item in items], batch

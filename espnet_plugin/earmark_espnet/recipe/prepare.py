@@ -9,6 +9,7 @@ from typing import Any
 import jiwer
 import numpy as np
 import torch
+from safetensors.torch import save_file
 from tqdm import tqdm
 
 from earmark.audio import read_audio
@@ -17,18 +18,20 @@ from earmark.evaluation.words import split_words
 from earmark.io.datasets import read_dataset
 from earmark.io.manifest import Row
 from earmark.io.storage import write_whole
+from earmark_espnet.adapters.frozen import Frozen
 from earmark_espnet.whisper import WhisperSpeech2Text, WhisperTokenizer
 
 RATE, WINDOW, PAUSE = 16000, 30 * 16000, 1600  # samples
 WINDOWS_AT_ONCE = 16
 DISTRACTORS = 100
+RIVALS = 16  # tokens at each place
 
 
 def prepare_split(source: Path, folder: Path, whisper: str, language: str, cache: bool = False, step: int = 1) -> None:
     """Write `windows.jsonl`, from every `step`th utterance.
 
-    With `cache`, utterances are packed into 30 s, the encoder's output is kept, and the texts get Whisper's own case
-    and punctuation. Lower-case references would teach an adapter that every name is a mistake.
+    With `cache`, utterances are packed into 30 s, Whisper's own states are kept, and the texts get its case and
+    punctuation. Lower-case references would teach an adapter that every name is a mistake.
     """
     if (folder / "windows.jsonl").exists():
         return
@@ -84,9 +87,18 @@ def _cached_windows(rows: Sequence[Row], folder: Path, whisper: str, language: s
             windows = []
             for i, ((_, text), states, written) in enumerate(zip(batch, encoded, heard, strict=True)):
                 np.save(folder / f"{number}-{i}.npy", states.half().cpu().numpy())
-                windows.append({"encoded": f"{number}-{i}.npy", "text": restyle(text, written)})
+                window = {"encoded": f"{number}-{i}.npy", "frozen": f"{number}-{i}.safetensors"}
+                windows.append({**window, "text": restyle(text, written)})
+                save_file(_frozen(speech2text, states, windows[-1]["text"]), folder / window["frozen"])
             write_whole(done, json.dumps(windows))
         yield from json.loads(done.read_text())
+
+
+def _frozen(speech2text: Any, encoded: torch.Tensor, text: str) -> dict[str, torch.Tensor]:
+    tokenizer, decoder = speech2text.tokenizer, speech2text.asr_model.decoder
+    tokens = [*tokenizer.prompt(speech2text.language), *tokenizer.texts2ids([text])[0]][: decoder.max_tokens]
+    frozen = Frozen.of(decoder, encoded[None], torch.tensor([tokens], device=encoded.device), RIVALS)
+    return {name: (each.half() if each.is_floating_point() else each)[0] for name, each in frozen._asdict().items()}
 
 
 def _packed(rows: Any) -> Iterator[tuple[np.ndarray, str]]:

@@ -84,8 +84,9 @@ class WhisperBackend(BatchingBackend):
         return [decoded[number][:2] for number in range(len(pieces))]
 
     def _is_timed(self, recording: Recording) -> bool:
-        """The adapters learned without timestamps, so with one of them a recording is cut at its pauses."""
-        return not (self.speech2text.adapted and recording.phrases)
+        """Without timestamps, a recording is cut at its pauses."""
+        adapted = self.speech2text.adapted
+        return not (adapted and recording.phrases) or adapted.takes_times
 
     def _has_own_prompt(self, piece: Piece) -> bool:
         options = self.attachment.options
@@ -96,7 +97,8 @@ class WhisperBackend(BatchingBackend):
         options = self.attachment.options
         if options.prompt or options.context:
             return number
-        return self._is_timed(piece.recording), bool(piece.phrases) and not options.verify
+        lists_steer = not options.verify or self.speech2text.adapted is not None
+        return self._is_timed(piece.recording), bool(piece.phrases) and lists_steer
 
     def _encode(self, waves: Sequence[np.ndarray]) -> torch.Tensor:
         """(waves, frames, size)"""

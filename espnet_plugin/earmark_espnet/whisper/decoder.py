@@ -65,12 +65,10 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         """Teacher-forced logits, (batch, tokens, vocab), for training."""
         return self.linear(self.output, self.run(Pass(self.project(hs_pad)), ys_in_pad)), ys_in_lens
 
-    def project(self, encoded: torch.Tensor) -> CrossAttentionCache:
-        """Project (utterances, frames, size) once for all steps."""
-        encoded, attentions = (
-            encoded.to(self.decoder.embed_tokens.weight.dtype),
-            [layer.encoder_attn for layer in self.layers],
-        )
+    def project(self, encoded: torch.Tensor, layers: Sequence[Any] = ()) -> CrossAttentionCache:
+        """Project (utterances, frames, size) once for all steps, for some layers or else for all."""
+        encoded = encoded.to(self.decoder.embed_tokens.weight.dtype)
+        attentions = [layer.encoder_attn for layer in layers or self.layers]
         return CrossAttentionCache(
             [self._split(self.linear(attention.k_proj, encoded)).contiguous() for attention in attentions],
             [self._split(self.linear(attention.v_proj, encoded)).contiguous() for attention in attentions],
@@ -101,16 +99,18 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
     ) -> tuple[torch.Tensor, list[State]]:
         """Log-probabilities of the next token, (hypotheses, vocab). Whisper's frames are never padding."""
         alike = len(ys) // len(states[0][0]) if states[0][1] is None else 1  # a batch starts with a beam of copies
-        ys, states = ys[::alike], states[::alike]
-        run, new = self._resume(states, ys)
-        logits = self.linear(self.output, self.run(run, new)[:, -1])
-        scores, following = self._finish(run, logits, states, self._timed_tokens(ys))
+        scores, following = self._score(ys[::alike], states[::alike])
         if alike == 1:
             return scores, following
         return scores.repeat_interleave(alike, 0), [state for state in following for _ in range(alike)]
 
+    def _score(self, ys: torch.Tensor, states: list[Any]) -> tuple[torch.Tensor, list[Any]]:
+        run, new = self._resume(states, ys)
+        return self._finish(run, self.linear(self.output, self.run(run, new)[:, -1]), states, ys)
+
     def _timed_tokens(self, ys: torch.Tensor) -> list[list[int]] | None:
-        """What each hypothesis has written, if its prompt asks for timestamps."""
+        """What each hypothesis has written, if its prompt asks for timestamps. A dynamic token shows as text."""
+        ys = ys.masked_fill(ys >= len(self.suppressed), 0)
         if not self.may_write_times or self.no_timestamps in (sequences := ys.tolist())[0]:
             return None
         task = sequences[0].index(self.sos)
@@ -132,14 +132,15 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
         return Pass(audio, cache, sees[:, None]), ys[:, -new:]
 
     def _finish(
-        self, run: Pass, logits: torch.Tensor, states: Sequence[Any], timed: list[list[int]] | None = None
+        self, run: Pass, logits: torch.Tensor, states: Sequence[Any], ys: torch.Tensor
     ) -> tuple[torch.Tensor, list[Any]]:
         assert run.cache is not None
         logits, suppressed = logits.float(), self.suppressed_at_first if states[0][1] is None else self.suppressed
+        timed = self._timed_tokens(ys)
         stop = len(suppressed) if timed is None else self.timestamps.first
         logits[:, :stop] += suppressed[:stop]
         if timed is not None:
-            self.timestamps.constrain(logits, timed)
+            self.timestamps.constrain(logits[:, : len(suppressed)], logits[:, len(suppressed) :], timed)
         if (slots := run.cache.shape[-2]) >= self.max_tokens - self.spare:  # with no later position, a hypothesis ends
             lengths = logits.new_full([len(logits)], slots) if run.sees is None else run.sees[:, 0, -1].sum(-1)
             is_full = lengths >= self.max_tokens - self.spare

@@ -27,6 +27,7 @@ class PackedProducts:
         packable = weight.is_cpu and _can_pack(weight.dtype) and not weight.is_inference()
         learns = torch.is_grad_enabled() and (weight.requires_grad or x.requires_grad)
         if learns or not packable:
+            self._packed.pop(layer, None)  # a fused optimizer changes a weight and not its version
             return functional.linear(x, weight, layer.bias)
         stamp = (weight.data_ptr(), weight._version)
         if layer not in self._packed or self._packed[layer][0] != stamp:

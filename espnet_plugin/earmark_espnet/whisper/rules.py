@@ -89,14 +89,15 @@ class WhisperRules:
             leaders = sum(self._score_per_token(each) >= lead for each in hypotheses)
             done[utterance] |= leaders >= self.nbest and len(hypotheses) >= self.search.beam_size
         running = running.replace(done=done)
-        return self._without_done(running) if done.any() and not done.all() and self._is_alone() else running
+        can_shrink = done.any() and not done.all() and self.search.scorers.keys() <= {"decoder", NOISE}
+        return self._without_done(running) if can_shrink else running
 
     def _without_done(self, running: BatchHypothesis) -> BatchHypothesis:
         """ESPnet would go on computing for them until the whole batch is done."""
         left, beam = (~running.done_mask()).nonzero()[:, 0].tolist(), running.n_hyp_per_utt
         kept = [utterance * beam + place for utterance in left for place in range(beam)]
         shrunk, audio = self.search._batch_select(running, kept), running.states["decoder"][0][0].only(left)
-        states = {**shrunk.states, "decoder": [(audio, past) for _, past in shrunk.states["decoder"]]}
+        states = {**shrunk.states, "decoder": [(audio, *rest) for _, *rest in shrunk.states["decoder"]]}
         return shrunk.replace(states=states, n_utt=len(left), active=running.active_mask()[kept], done=None)
 
     def _sample_again(self, rows: list[list[Hypothesis]], failed: list[int], decode: Callable[..., Any]) -> None:

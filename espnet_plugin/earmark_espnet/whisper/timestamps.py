@@ -17,20 +17,25 @@ class Timestamps(NamedTuple):
     first: int  # the token of time 0; those of later times follow it
     eos: int
 
-    def constrain(self, logits: torch.Tensor, written: Sequence[Sequence[int]]) -> None:
-        """Rule out, in (hypotheses, vocab) logits, what cannot follow each hypothesis's tokens."""
-        for row, tokens in zip(logits, written, strict=True):
+    def constrain(self, logits: torch.Tensor, entries: torch.Tensor, written: Sequence[Sequence[int]]) -> None:
+        """Rule out, in (hypotheses, vocab) logits, what cannot follow each hypothesis's tokens.
+
+        `entries` has the (hypotheses, any) logits of a dynamic vocabulary, which count as text.
+        """
+        for row, its_entries, tokens in zip(logits, entries, written, strict=True):
             if not tokens:
-                row[: self.first] = row[self.first + LATEST_START + 1 :] = -torch.inf
+                row[: self.first] = row[self.first + LATEST_START + 1 :] = its_entries[:] = -torch.inf
             elif tokens[-1] < self.first:  # within a segment, which must have a length
                 row[self.first : self._latest(tokens) + 1] = -torch.inf
             elif len(tokens) == 1 or tokens[-2] >= self.first:  # a segment has just started
                 row[self.first :] = -torch.inf
             else:  # one has just ended
-                row[: self.eos] = row[self.first : tokens[-1]] = -torch.inf
+                row[: self.eos] = row[self.first : tokens[-1]] = its_entries[:] = -torch.inf
+        texts = [part for part in (logits[:, : self.first], entries) if part.shape[1]]
         # The chance of a time is spread over many tokens, so they count together.
-        is_time = logits[:, self.first :].logsumexp(1) > logits[:, : self.first].amax(1)
-        logits[:, : self.first].masked_fill_(is_time[:, None], -torch.inf)
+        is_time = logits[:, self.first :].logsumexp(1) > torch.stack([part.amax(1) for part in texts]).amax(0)
+        for part in texts:
+            part.masked_fill_(is_time[:, None], -torch.inf)
 
     def finished(self, tokens: list[int], seconds: float) -> tuple[list[int], float | None]:
         """The tokens to keep of a window that lasts that many seconds, and the second to go on from, if before its end.

@@ -8,6 +8,7 @@ data: # each a manifest, a Kaldi data folder, a LibriSpeech folder or a Common V
   valid: ${oc.env:DATA}/dev.jsonl
   test: ${oc.env:DATA}/test-other.n100.jsonl
 prepare: {train: {}, valid: {}}
+warm_up: {steps: 0, windows: 700} # steps of the phrase encoder alone, and the windows that are looked at first
 infer: # arguments of `earmark transcribe`
   baseline: [--strength, 0]
   adapted: [--strength, 0]
@@ -20,6 +21,7 @@ model:
     model: ${whisper}
   decoder_conf:
     model: ${whisper}
+    timestamps: true
   model: earmark_adapter
   model_conf:
     language: ${language}

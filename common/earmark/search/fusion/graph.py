@@ -15,7 +15,6 @@ from earmark.search.biaser import Biaser
 from earmark.search.fusion.state import LAST_LEVEL, NO_PHRASE, last_phrase_of, level_of, node_of, pack_state, paid_at_of
 from earmark.search.fusion.tables import Tables, compile_tables, concatenate
 from earmark.search.lexicon.index import Index
-from earmark.search.lexicon.trie import NONE
 from earmark.search.lexicon.vocabulary import Vocabulary
 
 # Rewards shrink by DECAY ** level. On dev-other, a slower decay let Whisper repeat a phrase at strength 3.
@@ -94,24 +93,6 @@ class ContextGraph:
         """What ending here would earn: a complete phrase is kept and an unfinished one is refunded."""
         kept = self.tables.closing_reward[node_of(states)] * self.scales[level_of(states)]
         return (kept - self._advanced(states)) * self.refund
-
-    def own_arcs(self, states: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
-        """The arcs by which (hypotheses, some) tokens stay in the phrase that each state has begun, or NONE.
-
-        It is for the look-ahead gate's many states, most with few arcs. Unlike a step, it reads sizes from the device.
-        """
-        first, degree = self.tables.first[node_of(states)], self.tables.degree[node_of(states)].long()
-        rows = torch.repeat_interleave(degree)
-        own = torch.arange(len(rows), device=rows.device) + (first + degree - degree.cumsum(0))[rows]
-        found, picks = (self.tables.spelling[own, None] == self.of_token[tokens][rows]).nonzero().T
-        return torch.full_like(tokens, NONE).index_put_((rows[found], picks), own[found])
-
-    def is_complete(self, states: torch.Tensor) -> torch.Tensor:
-        """Whether a boundary would now complete a phrase."""
-        return self.tables.closing_reward[node_of(states)] > 0
-
-    def is_within(self, states: torch.Tensor) -> torch.Tensor:
-        return self.tables.advance[node_of(states)] > 0
 
     def _own(self, nodes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Each node's own arcs and their spellings, padded with a spelling that no token has."""

@@ -5,6 +5,8 @@ model:
   decoder_conf:
     phrase_encoder: {d_model: 128, encoder_layers: 1, encoder_attention_heads: 2, encoder_ffn_dim: 256}
     pointer: true
-    offset_all: 1.0
-    offset: 3.0
-  model_conf: {min_rarity: 10.5}
+    spelling: true
+    rescore: 0.3
+    offset_all: 2.5
+    offset: 2.0
+optimizer: {lr: 0.006}

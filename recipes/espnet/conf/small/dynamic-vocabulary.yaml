@@ -6,7 +6,8 @@ model:
     phrase_encoder: {d_model: 128, encoder_layers: 1, encoder_attention_heads: 2, encoder_ffn_dim: 256}
     first_token: true
     spell_out: true
-    rescore: 0.3
-    offset: 2.0
-  model_conf: {min_rarity: 10.5}
-optimizer: {lr: 0.001}
+    spelling: true
+    rescore: 0.5
+    bonus: 2.5
+    offset: 0.5
+optimizer: {lr: 0.003}

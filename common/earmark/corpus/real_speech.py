@@ -1,0 +1,40 @@
+"""Recorded speech in the corpus's form. An adapter that hears only synthetic voices learns the voices."""
+
+import json
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from earmark.audio import read_audio, write_audio
+from earmark.corpus.speech import SAMPLE_RATE
+from earmark.evaluation.protocol import with_keywords
+from earmark.io.manifest import Row
+from earmark.io.storage import digest, stamp, write_whole
+
+NEGATIVES = 100  # for each row
+
+
+def write_real_speech(rows: Sequence[Row], manifest: Path) -> None:
+    """Rows without keywords get their rare words. The hard negatives are other rows' keywords."""
+    rows, folder, lines = with_keywords(rows), manifest.with_suffix(""), []
+    folder.mkdir(parents=True, exist_ok=True)
+    every, draw = sorted({keyword for row in rows for keyword in row.strings("keywords")}), random.Random(0)
+    for row in rows:
+        audio, text = (
+            folder / f"{digest([row.audio().resolve(), stamp(row.audio()), row.span()])}.flac",
+            row.string("text"),
+        )
+        done = audio.with_suffix(".json")
+        if not done.exists():
+            samples = read_audio(row.audio(), SAMPLE_RATE, **row.span())
+            write_audio(audio, samples, SAMPLE_RATE)
+            write_whole(done, json.dumps(len(samples) / SAMPLE_RATE))
+        drawn = draw.sample(every, min(NEGATIVES, len(every)))
+        facts = {
+            "audio_filepath": f"{folder.name}/{audio.name}",
+            "duration": json.loads(done.read_text()),
+            "text": text,
+        }
+        negatives = [keyword for keyword in drawn if keyword.lower() not in text.lower()]
+        lines.append(json.dumps({**facts, "keywords": row.strings("keywords"), "hard_negatives": negatives}) + "\n")
+    write_whole(manifest, "".join(lines))
