@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from earmark.audio import resample, stream_audio
+from earmark.audio import resample, stream_array, stream_audio
 from earmark.errors import EarmarkError, first_line
 from earmark.integration.attachment import lists_per_audio, wrong_count
 from earmark.integration.backend import Backend
@@ -26,7 +26,6 @@ from earmark.transcript import Transcript
 
 Audio: TypeAlias = str | os.PathLike[str] | np.ndarray
 DEFAULT_BEAM = 5
-BLOCK = 2**18  # samples of an array that are taken at a time
 
 
 class Request(NamedTuple):
@@ -36,6 +35,7 @@ class Request(NamedTuple):
     phrases: Phrases = None
     offset: float = 0.0
     duration: float | None = None
+    channel: int | None = None  # from 0; by default they are averaged
 
 
 class Recognizer:
@@ -56,7 +56,7 @@ class Recognizer:
         offset: float = 0.0,
         duration: float | None = None,
     ) -> Any:
-        """A `Transcript` of a file, or of mono samples at `backend.sample_rate`. A list of them gives a list."""
+        """A `Transcript` of a file, or of samples at `backend.sample_rate`. A list of them gives a list."""
         listed = self.phrases + phrases
         recordings: Sequence[Any] = audio if isinstance(audio, list | tuple) else [audio]
         own = [PhraseList()] * len(recordings) if phrases_per_audio is None else lists_per_audio(phrases_per_audio)
@@ -66,7 +66,7 @@ class Recognizer:
         transcripts = [Transcript("")] * len(recordings)
         for number, outcome in self._run((Request(one, each, offset, duration) for one, each in pairs), listed):
             if isinstance(outcome, EarmarkError):
-                raise outcome
+                raise _named(outcome, recordings[number], number if len(recordings) > 1 else None)
             transcripts[number] = outcome
         return transcripts if recordings is audio else transcripts[0]
 
@@ -105,16 +105,18 @@ class Recognizer:
             if isinstance(request, EarmarkError):
                 return request
             try:
-                return self._open(request.audio, listed + request.phrases, request.offset, request.duration)
+                return self._open(request.audio, listed + request.phrases, *request[2:])
             except EarmarkError as error:
                 return error
 
         return Batcher(self.backend, self.batch_size).run(map(opened, requests))
 
-    def _open(self, audio: Any, phrases: PhraseList, offset: float, duration: float | None) -> Recording:
+    def _open(
+        self, audio: Any, phrases: PhraseList, offset: float, duration: float | None, channel: int | None = None
+    ) -> Recording:
         rate = self.backend.sample_rate
-        whole = partial(_blocks, audio, rate, duration=None) if offset or duration else None
-        return Recording(_blocks(audio, rate, offset, duration), rate, offset, phrases, self._shown, whole)
+        whole = partial(_blocks, audio, rate, duration=None, channel=channel) if offset or duration else None
+        return Recording(_blocks(audio, rate, offset, duration, channel), rate, offset, phrases, self._shown, whole)
 
     def _shown(self, samples: np.ndarray, phrases: PhraseList) -> PhraseList:
         if not self.filter:
@@ -166,12 +168,16 @@ def load(
     return Recognizer(backend, listed, filter, batch_size)
 
 
-def _blocks(audio: Any, rate: int, offset: float, duration: float | None) -> Iterable[np.ndarray]:
+def _named(error: EarmarkError, audio: Audio, number: int | None) -> EarmarkError:
+    """The same kind of error, which says what recording it is about."""
+    if not isinstance(audio, str | os.PathLike):
+        return error if number is None else type(error)(f"recording {number}: {error}")
+    return error if Path(audio).name in str(error) else type(error)(f"{os.fspath(audio)}: {error}")
+
+
+def _blocks(
+    audio: Any, rate: int, offset: float, duration: float | None, channel: int | None = None
+) -> Iterable[np.ndarray]:
     if isinstance(audio, str | os.PathLike):
-        return stream_audio(Path(audio).expanduser(), rate, offset, duration)
-    samples = np.asarray(audio)
-    if samples.ndim != 1 or samples.dtype.kind != "f":
-        raise EarmarkError(f"audio must be a path or one row of floats, not {samples.dtype} of shape {samples.shape}")
-    stop = None if duration is None else round((offset + duration) * rate)
-    samples = samples[round(offset * rate) : stop]
-    return (samples[start : start + BLOCK].astype(np.float32) for start in range(0, len(samples), BLOCK))
+        return stream_audio(Path(audio).expanduser(), rate, offset, duration, channel)
+    return stream_array(audio, rate, offset, duration, channel)

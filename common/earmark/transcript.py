@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from earmark.phrases.folding import STRETCH
+
 
 @dataclass(frozen=True)
 class Match:
@@ -20,7 +22,7 @@ class Match:
 
 @dataclass(frozen=True)
 class TimedWord:
-    """A word as written, with its punctuation, and when it was spoken."""
+    """A word as written, with its punctuation, and when it was spoken. In Chinese or Thai it is a character."""
 
     text: str
     start: float
@@ -41,7 +43,7 @@ class Transcript:
 
     def within(self, seconds: float) -> "Transcript":
         """The same with no time past the audio's end. Words that have no times share the audio evenly."""
-        texts = self.text.split()
+        texts = STRETCH.findall(self.text)
         even = (
             TimedWord(text, i * seconds / len(texts), (i + 1) * seconds / len(texts)) for i, text in enumerate(texts)
         )

@@ -11,6 +11,7 @@ from earmark.cli.overwriting import HEAD, refuse_overwrite
         ("a.mp3", b"\xff\xfb\x90\x64"),
         ("a.onnx", b"\x08\x07\x12\x07pytorch\0"),
         ("terms.CSV", b"phrase\nGrafana\n"),
+        ("terms.txt", b"Grafana\nRed Hat\n"),
         ("terms.json", b'["Grafana"]'),
         ("terms.txt", "Siobhán\n".encode("utf-16")),
         ("references.jsonl", b'{"audio_filepath": "a.wav", "text": "hello"}\n'),
@@ -29,6 +30,7 @@ def test_what_no_command_wrote_is_kept(tmp_path, name, content):
     [
         ("empty.json", ""),
         ("out.txt", "a" + "é" * HEAD),
+        ("out.txt", "a.wav\tyes\nb.wav\tno\n"),
         ("out.srt", "1\n00:00:00,500 --> 00:00:01,250\nSiobhán\n"),
         ("model/out.json", '{"audio_filepath": "a.wav", "pred_text": "hello"}\n'),
         ("short.jsonl", '{"audio_filepath": "a.wav", "phrases": []}\n'),

@@ -5,7 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 from conftest import WHISPER, read_rows, write_rows
 from earmark.audio import write_audio
@@ -93,7 +95,7 @@ def test_a_killed_run_resumes_unless_its_list_changed(transcribe, monkeypatch):
     limit[0] = 9
     assert transcribe(*arguments, "--batch-size", "2")[0] == 0
     assert heard == ["a.wav", "a.wav", "b.wav"]
-    assert Path("out.txt").read_text() == f"the Grafana dashboards\n{WRONG[1]}\n"
+    assert Path("out.txt").read_text() == f"data/a.wav\tthe Grafana dashboards\ndata/b.wav\t{WRONG[1]}\n"
 
 
 def test_a_run_does_not_resume_with_the_rows_of_another_model(transcribe, toy):
@@ -116,8 +118,51 @@ def test_a_glob_after_output_does_not_replace_its_first_recording(transcribe):
     assert (status, "may be audio" in errors, Path("data/a.wav").read_bytes()) == (1, True, before)
 
 
+def test_a_folder_gets_a_file_for_each_recording_and_only_what_is_new_is_done_again(transcribe):
+    Path("data/in").mkdir()
+    odd = "in/Recording at 9.41\u202fAM\u3000会議"
+    for name in (f"{odd}.MP3", "a.flac", "._a.wav", "notes.txt"):
+        shutil.copy("data/b.wav", f"data/{name}")
+    assert transcribe("data", "--output-dir", "out") == (0, "", "")
+    written = {str(path.relative_to("out")): path.read_text() for path in Path("out").rglob("*.txt")}
+    other = dict.fromkeys([f"{odd}.txt", "a.flac.txt", "b.txt"], f"{WRONG[1]}\n")
+    assert written == {"a.wav.txt": "the Grafana dashboards\n", **other}
+
+    Path("out/b.txt").write_text("Corrected by hand\n")
+    Path("out/a.flac.txt").unlink()
+    before = Path("out/a.wav.txt").stat().st_mtime_ns
+    assert transcribe("data", "--output-dir", "out") == (0, "", "")
+    assert (Path("out/a.flac.txt").exists(), Path("out/a.wav.txt").stat().st_mtime_ns) == (True, before)
+
+    status, _, errors = transcribe("data", "--output-dir", "out", "--strength", "0")
+    assert (status, "b.txt was edited" in errors, Path("out/b.txt").read_text()) == (1, True, "Corrected by hand\n")
+    assert Path("out/a.wav.txt").read_text() == f"{WRONG[0]}\n"
+
+
+def test_a_rows_id_cannot_lead_out_of_the_output_folder(transcribe):
+    write_rows("in.jsonl", [{"audio_filepath": "data/a.wav", "id": "../terms"}, {"audio_filepath": "data/b.wav"}])
+    assert transcribe("--manifest", "in.jsonl", "--output-dir", "out", "--format", "srt")[0] == 0
+    assert sorted(path.name for path in Path("out").glob("*.srt")) == ["_._terms.srt", "b.srt"]
+
+
+def test_the_sides_of_a_call_are_kept_apart(transcribe):
+    sides = np.zeros((4 * 16000 + len(CLIPS[0]), 2), np.float32)
+    sides[: len(CLIPS[1]), 1], sides[4 * 16000 :, 0] = CLIPS[1], CLIPS[0]
+    soundfile.write("call.wav", sides, 16000)
+    status, text, _ = transcribe("call.wav", "data/b.wav", "--channels", "separate")
+    lines = [line.split() for line in text.splitlines()]
+    assert [line[:3] for line in lines] == [
+        ["call.wav", "[1]", "to"],
+        ["call.wav", "[0]", "the"],
+        ["data/b.wav", *WRONG[1].split()],
+    ]
+    assert (status, "Grafana" in lines[1]) == (0, True)
+    rows = transcribe("call.wav", "--channels", "separate", "--format", "jsonl")[1].splitlines()
+    assert [(row["channel"], row["words"][0]["start"] > 3) for row in map(json.loads, rows)] == [(0, True), (1, False)]
+
+
 def test_subtitles_and_json(transcribe):
-    assert transcribe("data/a.wav", "--format", "vtt")[1].splitlines()[::3] == ["WEBVTT", "the Grafana dashboards"]
+    assert transcribe("data/a.wav", "--format", "vtt")[1].splitlines()[::4] == ["WEBVTT", "the Grafana dashboards"]
     assert json.loads(transcribe("data/a.wav", "--format", "jsonl")[1])["matches"][0]["phrase"] == "Grafana"
 
 
@@ -133,6 +178,8 @@ def test_subtitles_and_json(transcribe):
         (["data/a.wav", "--model", "data"], "holds no .nemo file"),
         (["data/a.wav", "--model", "not a model"], 'unknown model "not a model"'),
         (["data/a.wav", "--set", "verfy=false"], 'did you mean "verify"'),
+        (["data", "--format", "srt"], "give --output-dir"),
+        (["data", "--output-dir", "terms.txt"], "is a file"),
         ([], "either audio files or --manifest"),
     ],
 )

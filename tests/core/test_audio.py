@@ -6,11 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earmark import EarmarkError, Transcript
+from earmark import EarmarkError
 from earmark.audio import read_audio, write_audio
 from earmark.integration.pieces import Recording
-from earmark.io.subtitles import to_srt, to_vtt
-from earmark.transcript import TimedWord
 
 
 def tone(rate, seconds=1.0):
@@ -80,14 +78,3 @@ def test_what_is_put_back_begins_the_next_piece():
         kept.append(piece.samples[:300])
         recording.put_back(piece.samples[300:])
     assert np.array_equal(np.concatenate(kept), samples)
-
-
-def test_subtitles_break_at_pauses_and_keep_text_as_text():
-    transcript = Transcript(
-        "", words=(TimedWord("AT&T", 0.5, 1), TimedWord("<b>", 1, 1.25), TimedWord("later", 3661, 3662))
-    )
-    assert (
-        to_vtt(transcript)
-        == "WEBVTT\n\n00:00:00.500 --> 00:00:01.250\nAT&amp;T &lt;b&gt;\n\n01:01:01.000 --> 01:01:02.000\nlater\n"
-    )
-    assert to_srt(transcript).startswith("1\n00:00:00,500 --> 00:00:01,250\nAT&T <\u2060b>\n\n2\n")

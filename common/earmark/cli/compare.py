@@ -69,8 +69,8 @@ def _parse_system(text: str) -> tuple[str, dict[str, Any]]:
         raise EarmarkError(f"system {name}: {error}") from error
 
 
-def _run_all(arguments: argparse.Namespace, jobs: list[Any]) -> Iterator[tuple[Any, Any]]:
+def _run_all(arguments: argparse.Namespace, jobs: list[Any]) -> Iterator[tuple[int, Any]]:
     from earmark.evaluation.comparison import run_job
 
-    finished = spread(arguments, run_job, jobs) if is_spread(arguments) else ((job, run_job(job)) for job in jobs)
+    finished = spread(arguments, run_job, jobs) if is_spread(arguments) else enumerate(map(run_job, jobs))
     yield from progress(finished, len(jobs), "job")

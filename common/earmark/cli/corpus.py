@@ -12,6 +12,7 @@ from earmark.cli.messages import progress, tell
 from earmark.corpus import articles
 from earmark.corpus.entities import DEFAULT_MODEL, KEY_VARIABLE
 from earmark.errors import EarmarkError
+from earmark.io.journal import Journal
 
 VOICES = [f"en_US-{name}-medium" for name in ("ljspeech", "john", "bryce", "kristin", "norman")]
 
@@ -69,7 +70,13 @@ def run(arguments: argparse.Namespace) -> None:
     )
     speak = partial(speak_article, settings=settings, output=output)
     with ProcessPoolExecutor(max(arguments.workers, 1), get_context("spawn")) as pool:
-        rows = list(progress((pool.map if arguments.workers > 1 else map)(speak, usable), len(usable), "article"))
+        each = pool.map if arguments.workers > 1 else map
+        (output / "audio").mkdir(parents=True, exist_ok=True)
+        spoken = Journal(output / "audio" / "journal").resumed(
+            [[article, settings] for article in usable],
+            lambda numbers: enumerate(each(speak, [usable[i] for i in numbers])),
+        )
+        rows = [own for _, own in progress(spoken, len(usable), "article")]
     tell(", ".join(f"{name} {hours:.2f} h" for name, hours in write_manifests(rows, output, arguments.seed).items()))
 
 

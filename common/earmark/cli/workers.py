@@ -29,8 +29,8 @@ def is_spread(arguments: argparse.Namespace) -> bool:
 
 def spread(
     arguments: argparse.Namespace, run: Callable[[Job], Result], jobs: Sequence[Job]
-) -> Iterator[tuple[Job, Result]]:
-    """Each job with its result, as they are finished. `run` is sent to a worker once, with all that it holds."""
+) -> Iterator[tuple[int, Result]]:
+    """Each job's number and result, as they come. `run` is sent to a worker once, with all that it holds."""
     if not jobs:
         return
     from distributed import Client, as_completed
@@ -40,7 +40,7 @@ def spread(
         shared = client.submit(partial(bytes, pickle.dumps(run)), pure=False)
         # Earlier jobs go first, so that a worker seldom changes its model, and results come nearly in order.
         futures = {
-            client.submit(partial(_run, job), shared, priority=-number, pure=False): job
+            client.submit(partial(_run, job), shared, priority=-number, pure=False): number
             for number, job in enumerate(jobs)
         }
         for future in as_completed(list(futures)):

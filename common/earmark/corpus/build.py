@@ -31,14 +31,11 @@ class Settings(NamedTuple):
 
 
 def speak_article(article: Article, settings: Settings, output: Path) -> list[dict[str, Any]]:
-    """The article's rows. They depend on nothing but the arguments, and are kept once they are all there."""
+    """The article's rows, which depend on nothing but the first two arguments."""
     name = digest([article, settings])
-    done = output / "audio" / name / "rows.json"
-    if not done.exists():
-        done.parent.mkdir(parents=True, exist_ok=True)
-        with quiet():
-            write_whole(done, json.dumps(list(_rows(article, settings, output, name))))
-    return json.loads(done.read_text("utf-8"))
+    (output / "audio" / name).mkdir(parents=True, exist_ok=True)
+    with quiet():
+        return list(_rows(article, settings, output, name))
 
 
 def write_manifests(articles: Sequence[list[dict[str, Any]]], output: Path, seed: int) -> dict[str, float]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from earmark.audio import read_audio, write_audio
 from earmark.corpus.speech import SAMPLE_RATE
 from earmark.evaluation.protocol import with_keywords
+from earmark.io.journal import Journal
 from earmark.io.manifest import Row
 from earmark.io.storage import digest, stamp, write_whole
 
@@ -19,20 +20,18 @@ def write_real_speech(rows: Sequence[Row], manifest: Path) -> None:
     rows, folder, lines = with_keywords(rows), manifest.with_suffix(""), []
     folder.mkdir(parents=True, exist_ok=True)
     every, draw = sorted({keyword for row in rows for keyword in row.strings("keywords")}), random.Random(0)
+    journal = Journal(folder / "journal")
     for row in rows:
-        audio, text = (
-            folder / f"{digest([row.audio().resolve(), stamp(row.audio()), row.span()])}.flac",
-            row.string("text"),
-        )
-        done = audio.with_suffix(".json")
-        if not done.exists():
+        source, text = [row.audio().resolve(), stamp(row.audio()), row.span()], row.string("text")
+        audio = folder / f"{digest(source)}.flac"
+        if journal.get(source) is None:
             samples = read_audio(row.audio(), SAMPLE_RATE, **row.span())
             write_audio(audio, samples, SAMPLE_RATE)
-            write_whole(done, json.dumps(len(samples) / SAMPLE_RATE))
+            journal.put(source, len(samples) / SAMPLE_RATE)
         drawn = draw.sample(every, min(NEGATIVES, len(every)))
         facts = {
             "audio_filepath": f"{folder.name}/{audio.name}",
-            "duration": json.loads(done.read_text()),
+            "duration": journal.get(source),
             "text": text,
         }
         negatives = [keyword for keyword in drawn if keyword.lower() not in text.lower()]

@@ -13,8 +13,9 @@ from earmark.evaluation.metrics import Tally
 from earmark.evaluation.protocol import with_lists
 from earmark.evaluation.repeats import changed_options, encoding_once
 from earmark.evaluation.scoring import score_texts
+from earmark.io.journal import Journal
 from earmark.io.manifest import Row
-from earmark.io.storage import digest, model_stamps, stamp, write_whole
+from earmark.io.storage import model_stamps, stamp
 from earmark.phrases import PhraseList, Phrases
 from earmark.recognizer import Recognizer, load
 
@@ -47,9 +48,8 @@ class Job(NamedTuple):
     conditions: list[Condition]
     rows: list[tuple[str, dict[str, Any], list[list[str]]]]  # audio, its span, and a list for each condition
 
-    def path(self, folder: Path) -> Path:
-        stamps = [stamp(Path(audio)) for audio, *_ in self.rows]
-        return folder / f"{digest([self, stamps])}.json"
+    def inputs(self) -> list[Any]:
+        return [self, [stamp(Path(audio)) for audio, *_ in self.rows]]
 
 
 def build_conditions(
@@ -72,9 +72,9 @@ def compare(
     listed: dict[Condition, list[Row]],
     given: PhraseList,
     folder: Path,
-    run_all: Callable[[list[Job]], Iterable[tuple[Job, Any]]],
+    run_all: Callable[[list[Job]], Iterable[tuple[int, Any]]],
 ) -> dict[str, dict[Condition, Result]]:
-    """`run_all` gives each job with what `run_job` returns for it, in any order. Finished jobs are kept in `folder`."""
+    """`run_all` gives each job's place with what `run_job` returns for it, in any order. `folder` keeps those."""
     folder.mkdir(parents=True, exist_ok=True)
     rows = [
         (str(same[0].audio().absolute()), same[0].span(), [row.strings("phrases") for row in same])
@@ -82,13 +82,15 @@ def compare(
     ]
     starts, entries = range(0, len(rows), ROWS_PER_JOB), json.dumps([phrase.to_dict() for phrase in given])
     stamps = {name: model_stamps(system) for name, system in systems.items()}
-    jobs = {
-        name: [Job(json.dumps(system), stamps[name], entries, [*listed], rows[i : i + ROWS_PER_JOB]) for i in starts]
+    jobs = [
+        Job(json.dumps(system), stamps[name], entries, [*listed], rows[i : i + ROWS_PER_JOB])
         for name, system in systems.items()
-    }
-    for job, output in run_all([job for own in jobs.values() for job in own if not job.path(folder).exists()]):
-        write_whole(job.path(folder), json.dumps(output))
-    return {name: dict(_results(own, listed, given, folder)) for name, own in jobs.items()}
+        for i in starts
+    ]
+    journal = Journal(folder / "journal")
+    done = dict(journal.resumed([job.inputs() for job in jobs], lambda numbers: run_all([jobs[i] for i in numbers])))
+    outputs = (done[number] for number in range(len(jobs)))
+    return {name: dict(_results([row for _ in starts for row in next(outputs)], listed, given)) for name in systems}
 
 
 def run_job(job: Job) -> list[list[tuple[str, float] | None]]:
@@ -131,9 +133,8 @@ def _read(entries: str) -> PhraseList:
 
 
 def _results(
-    jobs: list[Job], listed: dict[Condition, list[Row]], given: PhraseList, folder: Path
+    outputs: list[Any], listed: dict[Condition, list[Row]], given: PhraseList
 ) -> Iterator[tuple[Condition, Result]]:
-    outputs = [row for job in jobs for row in json.loads(job.path(folder).read_text())]
     for (condition, rows), timed in zip(listed.items(), zip(*outputs, strict=True), strict=True):
         if all(timed):
             texts, seconds = map(list, zip(*timed, strict=True))

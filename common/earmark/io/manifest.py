@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,9 @@ from typing import Any
 from earmark.errors import EarmarkError
 from earmark.io.textfile import read_lines
 from earmark.phrases import PhraseList
+
+# Control characters, and surrogates but those that stand for the bytes of a name that is not UTF-8.
+_NO_NAME = re.compile("[\x00-\x1f\x7f\ud800-\udc7f\udd00-\udfff]")
 
 
 class RowError(EarmarkError):
@@ -50,7 +54,7 @@ class Row:
     def audio(self) -> Path:
         """A relative path starts at the manifest or, if no file is there, in the working directory, as in NeMo."""
         name = self.string("audio_filepath")
-        if not name.isprintable() or not name:
+        if not name or _NO_NAME.search(name):
             raise self.error(f"{name!r} is no file name")
         given = Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)
         places = [self.manifest.parent / given, given] if self.manifest else [given]

@@ -1,4 +1,4 @@
-"""For work that is kept on disk so that a killed run can go on."""
+"""Names for work that is kept on disk, and files that are never half written."""
 
 import hashlib
 import json

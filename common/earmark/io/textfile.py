@@ -8,12 +8,12 @@ import charset_normalizer
 from earmark.errors import EarmarkError
 
 MAX_BYTES = 2**30
-# What editors and spreadsheets write. On a few short lines, a guess among all code pages is often wrong.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+UNICODE = ["utf_8", "utf_16", "utf_32"]
+# On a few names, no detector can tell Peña from Peńa. So other text is taken only if these all read it alike.
+CODE_PAGES = ["cp1252", "cp1250", "latin_1"]
 
 
-def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """With every line ending as a newline."""
+def read_bytes(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
             data = b"" if path.stat().st_size > max_bytes else file.read(None if path.is_file() else max_bytes + 1)
@@ -21,12 +21,23 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
                 raise EarmarkError(f"{path}: larger than the limit of {max_bytes // 2**20} MB")
     except OSError as error:
         raise EarmarkError(f"{path}: {error.strerror}") from error
-    found = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    # Text that is valid UTF-8 is never meant as anything else, however unlike a language it looks.
-    text = next((str(match) for match in found if "utf_8" in match.could_be_from_charset), None)
-    text = text if text is not None and "\0" not in text else str(found.best()) if found else "\0"
-    if "\0" in text:
-        raise EarmarkError(f"{path}: not a text file: save it as UTF-8")
+    return data
+
+
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
+    """With every line ending as a newline."""
+    readings = charset_normalizer.from_bytes(
+        read_bytes(path, max_bytes), cp_isolation=UNICODE + CODE_PAGES, threshold=1.0, preemptive_behaviour=False
+    )
+    sure = (
+        str(reading)
+        for needed in (*([name] for name in UNICODE), CODE_PAGES)
+        for reading in readings
+        if set(needed) <= set(reading.could_be_from_charset)
+    )
+    text = next(sure, None)
+    if text is None or "\0" in text:
+        raise EarmarkError(f"{path}: not a text file, or its encoding is in doubt: save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").removesuffix("\x1a")
 
 

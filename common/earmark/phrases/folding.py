@@ -15,6 +15,10 @@ from anyascii import anyascii
 APOSTROPHES = "'’‘ʼ`´"
 POSSESSIVE = "'s"
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]")
+# What has a time of its own: a run between spaces, or one unspaced character with the punctuation around it.
+STRETCH = regex.compile(
+    rf"(?V1)[\p{{Ps}}\p{{Pi}}]*{UNSPACED.pattern}[\p{{M}}\p{{Pe}}\p{{Pf}}\p{{Po}}]*|[\S--{UNSPACED.pattern}]+"
+)
 _LETTER = regex.compile(r"[\p{L}\p{N}\p{M}\p{Sc}#&+@%]")  # with the symbols that are spoken: "C#" is not "C"
 _LATIN = regex.compile(r"\p{Latin}")
 _DROPPED = regex.compile(r"[\p{Cf}\u0300-\u036f\ufe00-\ufe0f]")

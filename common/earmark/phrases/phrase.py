@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 from earmark.errors import EarmarkError
+from earmark.phrases.fields import find_fields
 
 MAX_PHRASE_LENGTH = 500  # characters; the longest names of drugs and institutions have about 200
 MAX_FORMS = 100
@@ -27,6 +28,12 @@ def tidy(text: str) -> str:
     if len(text) > MAX_PHRASE_LENGTH:
         raise EarmarkError(f'"{text[:40]}..." has {len(text)} characters; a phrase has at most {MAX_PHRASE_LENGTH}')
     return text
+
+
+def joined(values: Iterable[Any]) -> list[Any]:
+    """One list of several fields' texts, each of which has a list, one text, or None."""
+    lists = (value if isinstance(value, list | tuple) else [value] for value in values if value is not None)
+    return [text for texts in lists for text in texts]
 
 
 @dataclass(frozen=True)
@@ -57,8 +64,10 @@ class Phrase:
         """Read `{"phrase": ..., "weight": ..., "sounds_like": [...], "replaces": [...]}`, as a manifest holds it."""
         if "phrase" not in entry:
             raise EarmarkError(f'a phrase given as an object needs the key "phrase": {dict(entry)}')
-        given = {key: entry[key] for key in ("weight", *TEXT_LISTS) if entry.get(key) is not None}
-        return cls(entry["phrase"], **given)
+        fields = find_fields(tuple(map(str, entry)))
+        weight = entry[fields.weight] if fields.weight else None
+        sounds_like, replaces = (joined([entry[key] for key in keys]) for keys in (fields.sounds_like, fields.replaces))
+        return cls(entry["phrase"], 1.0 if weight is None else weight, sounds_like, replaces)
 
     def to_dict(self) -> dict[str, Any]:
         entry = {"phrase": self.text, "weight": self.weight, "sounds_like": list(self.sounds_like)}

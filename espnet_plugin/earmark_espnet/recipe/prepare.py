@@ -16,6 +16,7 @@ from earmark.audio import read_audio
 from earmark.evaluation.protocol import with_keywords, with_lists
 from earmark.evaluation.words import split_words
 from earmark.io.datasets import read_dataset
+from earmark.io.journal import Journal
 from earmark.io.manifest import Row
 from earmark.io.storage import write_whole
 from earmark_espnet.adapters.frozen import Frozen
@@ -73,9 +74,10 @@ def restyle(reference: str, heard: str) -> str:
 def _cached_windows(rows: Sequence[Row], folder: Path, whisper: str, language: str) -> Iterator[dict[str, Any]]:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     speech2text = WhisperSpeech2Text(whisper, language, beam_size=1, device=device)
+    journal = Journal(folder / "journal")
     for number, batch in enumerate(batched(_packed(tqdm(rows, str(folder))), WINDOWS_AT_ONCE)):
-        done = folder / f"{number}.json"
-        if not done.exists():
+        inputs = [number, whisper, language, [text for _, text in batch]]
+        if journal.get(inputs) is None:
             waves = [torch.from_numpy(wave)[None] for wave, _ in batch]
             encoded = torch.cat(
                 [speech2text.asr_model.encoder(wave, torch.tensor([wave.shape[1]]))[0] for wave in waves]
@@ -90,8 +92,8 @@ def _cached_windows(rows: Sequence[Row], folder: Path, whisper: str, language: s
                 window = {"encoded": f"{number}-{i}.npy", "frozen": f"{number}-{i}.safetensors"}
                 windows.append({**window, "text": restyle(text, written)})
                 save_file(_frozen(speech2text, states, windows[-1]["text"]), folder / window["frozen"])
-            write_whole(done, json.dumps(windows))
-        yield from json.loads(done.read_text())
+            journal.put(inputs, windows)
+        yield from journal.get(inputs)
 
 
 def _frozen(speech2text: Any, encoded: torch.Tensor, text: str) -> dict[str, torch.Tensor]:

@@ -2,14 +2,21 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from earmark.errors import EarmarkError, first_line
 from earmark.io.textfile import numbered_lines
-from earmark.phrases.files.records import Record, find_fields, from_mapping
+from earmark.phrases.fields import OF_A_LIST, find_fields, named_fields, plain
+from earmark.phrases.files.records import Record, at, from_mapping
 
 MAX_NESTING = 20
-LIST_KEYS = {"phrases", "additionalvocab", "customvocabulary", "vocabulary", "terms", "words", "keywords", "hotwords"}
+# These and the next are as `plain` gives them. Another tool's request also has lists that are settings.
+OF_OTHER_TOOLS = {"additionalvocab", "customvocabulary", "wordboost", "speechcontext", "phraseset", "customclasse"}
+LIST_KEYS = {
+    *OF_A_LIST,
+    *("additionalvocab", "customvocabulary", "wordboost", "item", "hint", "glossary", "entitie", "acronym"),
+    *("name", "people", "contact", "place", "product", "brand", "companie"),
+}
 WAY_OUT = 'give a list of strings, or of objects with a "phrase"'
 
 
@@ -68,31 +75,46 @@ def _without_repeats(pairs: list[Any]) -> dict[str, Any]:
     return mapping
 
 
+class _Found(NamedTuple):
+    """A list in a document."""
+
+    keys: tuple[str, ...]  # that lead to it
+    entries: list[Any]
+    boost: Any  # that stands beside it
+
+
 def _records(document: Any) -> Iterator[Record]:
-    lists = [(document, None)] if isinstance(document, list) else list(_find_lists(document, 1))
-    if not lists:
+    found = [_Found(("phrases",), document, None)] if isinstance(document, list) else list(_lists(document, ()))
+    known = [each for each in found if each.keys and plain(each.keys[-1]) in LIST_KEYS]
+    unknown = [each for each in found if each.keys and plain(each.keys[-1]) not in LIST_KEYS and each.entries]
+    if unknown and not any(plain(key) in OF_OTHER_TOOLS for each in found for key in each.keys):
+        key = unknown[0].keys[-1][:40]
+        raise EarmarkError(f'is "{key}" a list of phrases? Put them under "phrases", or take it out')
+    if not known:
         raise EarmarkError(f"holds no list: {WAY_OUT}")
-    entries = ((entry, boost) for listed, boost in lists for entry in listed)
+    entries = ((entry, each.boost) for each in known for entry in each.entries)
     for number, (entry, boost) in enumerate(entries, 1):
         record = _record(f"entry {number}", entry)
         yield record if record.boost is not None or boost is None else record._replace(boost=boost)
 
 
-def _find_lists(value: Any, depth: int) -> Iterator[tuple[list[Any], Any]]:
-    """Each list under a known key, with the boost that stands beside it."""
+def _lists(value: Any, keys: tuple[str, ...], depth: int = 1) -> Iterator[_Found]:
+    """Those under a known key, and any other that holds no further list."""
     if depth > MAX_NESTING:
         raise EarmarkError(f"nested more than {MAX_NESTING} deep")
-    for key, inner in value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else ()):
-        if isinstance(inner, list) and str(key).lower().replace("_", "") in LIST_KEYS:
-            yield inner, value.get("boost")
-        else:
-            yield from _find_lists(inner, depth + 1)
+    for inner in value if isinstance(value, list) else ():
+        yield from _lists(inner, keys, depth + 1)
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        is_known = isinstance(inner, list) and plain(key) in LIST_KEYS
+        within = [] if is_known else list(_lists(inner, (*keys, key), depth + 1))
+        yield from within or ([_Found((*keys, key), inner, value.get("boost"))] if isinstance(inner, list) else ())
 
 
 def _record(place: str, entry: Any) -> Record:
-    if isinstance(entry, str):
+    if isinstance(entry, str | None):
         return Record(place, entry)
-    fields = find_fields(entry) if isinstance(entry, dict) else {}
-    if "phrase" not in fields:
+    if not isinstance(entry, dict) or "phrase" not in named_fields(entry):
         raise EarmarkError(f'{place}: not a phrase: {WAY_OUT}, and put quotes around a phrase that has ": " in it')
+    with at(place):
+        fields = find_fields(tuple(entry))
     return from_mapping(place, entry, fields)

@@ -1,23 +1,24 @@
-"""What every format is read into, and the names that formats give to its fields."""
+"""What every format is read into, and how that becomes entries."""
 
 import math
 import re
 import statistics
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from earmark.errors import EarmarkError
-from earmark.phrases.phrase import Phrase, tidy
+from earmark.errors import EarmarkError, EarmarkWarning
+from earmark.phrases.fields import OF_ANY_TABLE, Fields, foreign_weight, plain
+from earmark.phrases.phrase import Phrase, joined, tidy
 
-# The earlier name wins where a file has several.
-NAMES = {
-    "phrase": ["phrase", "term", "keyword", "hotword", "word", "content", "value", "name", "text", "vocabulary"],
-    "weight": ["weight"],
-    "boost": ["boost"],
-    "sounds_like": ["soundslike", "pronunciation", "spokenform"],
-    "replaces": ["replace"],
-}
+MAX_LIKELY_WEIGHT = 100  # in a table that does not call its entries phrases or terms
+# Google's stand-ins for any number, date or street, and for a class of the user's own.
+_CLASS_TOKEN = re.compile(
+    r"(?<!\S)\$(\{\S+\}|OOV_CLASS_\w+|ADDRESSNUM|DAY|FULLPHONENUM|MONEY|MONTH|OPERAND|ORDINAL|PERCENT|POSTALCODE|STREET"
+    r"|TIME|YEAR)(?!\w)"
+)
 
 
 class Record(NamedTuple):
@@ -29,25 +30,38 @@ class Record(NamedTuple):
     replaces: Any = None
 
 
-def find_fields(names: Iterable[str]) -> dict[str, str]:
-    """Which of a header's names holds each field, whatever its case, spacing or number."""
-    plain = {re.sub(r"[\W_]|s$", "", name.strip().lower()): name for name in names}
-    found = {field: next((plain[name] for name in known if name in plain), None) for field, known in NAMES.items()}
-    return {field: name for field, name in found.items() if name is not None}
+def from_mapping(place: str, entry: Mapping[str, Any], fields: Fields) -> Record:
+    """A text with several `sounds_like` or `replaces` has "|" between them."""
+    phrase, weight, boost = (entry.get(name) if name else None for name in fields[:3])
+    if weight and fields.phrase and fields.weight and plain(fields.phrase) in OF_ANY_TABLE:
+        with at(place):
+            if (_number("weight", weight) or 0) > MAX_LIKELY_WEIGHT:
+                raise foreign_weight(fields.phrase, fields.weight)
+    sounds_like, replaces = (
+        joined(_split(entry.get(name)) for name in names) or None for names in (fields.sounds_like, fields.replaces)
+    )
+    return Record(place, phrase, weight, boost, sounds_like, replaces)
 
 
-def from_mapping(place: str, entry: Mapping[str, Any], fields: Mapping[str, str]) -> Record:
-    return Record(place, **{field: entry.get(name) for field, name in fields.items()})
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """In the meantime, errors name a place."""
+    try:
+        yield
+    except EarmarkError as error:
+        raise EarmarkError(f"{place}: {error}") from error
 
 
 def to_entries(records: Iterable[Record]) -> Iterator[str | Phrase]:
     """Boosts are divided by their median, so that a typical one counts as weight 1."""
     held: list[tuple[Phrase, float | None]] = []
     for record in records:
-        try:
+        try:  # and not `at`, which would double the time of a long list
             entry, boost = _entry(record), _number("boost", record.boost)
         except EarmarkError as error:
             raise EarmarkError(f"{record.place}: {error}") from error
+        if entry is None:
+            continue
         if boost is None and not held:
             yield entry
         else:
@@ -57,17 +71,20 @@ def to_entries(records: Iterable[Record]) -> Iterator[str | Phrase]:
         yield phrase if boost is None else replace(phrase, weight=phrase.weight * boost / median)
 
 
-def _entry(record: Record) -> str | Phrase:
+def _entry(record: Record) -> str | Phrase | None:
+    """None for a blank, and for a pattern that earmark has no way to match."""
     _, text, weight, _, sounds_like, replaces = record
-    is_bare = weight is None and sounds_like is None and replaces is None
-    if is_bare and isinstance(text, str) and (tidied := tidy(text)):
-        return tidied
+    if isinstance(text, str) and "$" in text and _CLASS_TOKEN.search(text):
+        warnings.warn(f'"{text}" is left out, as it has a class token: list its words', EarmarkWarning, stacklevel=1)
+        return None
+    if weight is None and sounds_like is None and replaces is None and isinstance(text, str | None):
+        return tidy(text or "") or None
     weight = _number("weight", weight)
-    return Phrase(text, 1.0 if weight is None else weight, _texts(sounds_like), _texts(replaces))
+    return Phrase("" if text is None else text, 1.0 if weight is None else weight, sounds_like or (), replaces or ())
 
 
-def _texts(value: Any) -> Any:
-    return value.split("|") if isinstance(value, str) else value or ()
+def _split(value: Any) -> Any:
+    return value.split("|") if isinstance(value, str) and value else value or None
 
 
 def _number(name: str, value: Any) -> float | None:

@@ -3,13 +3,12 @@
 This is the only place where a list changes a text, and each change is a match.
 """
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from earmark.phrases.folding import Word
+from earmark.phrases.folding import STRETCH, Word
 from earmark.search.correction.draft import UNPLACED, starts_sentence
 from earmark.search.correction.edits import MAX_CONFIDENCE, Edit
 from earmark.search.correction.guards import settled_by_user, span_with_marks
@@ -76,12 +75,12 @@ def _seconds(times: np.ndarray | None, run: range) -> tuple[float | None, float 
 def _timed_words(
     draft: str, words: Sequence[Word], times: np.ndarray, matches: list[Match], replaced_spans: list[tuple[int, int]]
 ) -> Iterator[TimedWord]:
-    """Each stretch between spaces, where a whole phrase counts as one."""
+    """Each stretch, where a whole phrase counts as one."""
     masked = list(draft)
     for start, end in replaced_spans:
         masked[start:end] = "_" * (end - start)
     word_starts, match_starts = [word.start for word in words], [start for start, _ in replaced_spans]
-    for stretch in re.finditer(r"\S+", "".join(masked)):
+    for stretch in STRETCH.finditer("".join(masked)):
         start, end = stretch.span()
         text, position = "", start
         for number in range(bisect_left(match_starts, start), bisect_left(match_starts, end)):
