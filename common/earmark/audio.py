@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, groupby
 from numbers import Real
 from pathlib import Path
@@ -11,7 +12,7 @@ import av
 import numpy as np
 
 from earmark.errors import EarmarkError
-from earmark.io.track import PREROLL, Track
+from earmark.io.track import PREROLL, Track, Upload
 
 OPPOSITE = -0.5  # a correlation below which two channels carry one sound in opposite phase
 BLOCK = 2**18  # samples of an array that are taken at a time
@@ -21,7 +22,7 @@ ARRAY = "the array"  # in errors
 
 
 def stream_audio(
-    path: Path, rate: int, offset: float = 0.0, duration: float | None = None, channel: int | None = None
+    path: Path | Upload, rate: int, offset: float = 0.0, duration: float | None = None, channel: int | None = None
 ) -> Iterator[np.ndarray]:
     """Blocks of one channel's samples or of their average, so that a long file never has to fit in memory."""
     start, stop = _span(path, rate, offset, duration)
@@ -59,6 +60,11 @@ def count_channels(path: Path) -> int:
     return next((len(channels) for _, channels in _decode(path, COUNTING_RATE, 0)), 1)
 
 
+def lasts_longer(path: Path | Upload, seconds: float) -> bool:
+    with _track_of(path) as track:
+        return track.lasts_longer(seconds - track.delay())
+
+
 def read_audio(path: Path, rate: int = 16000, offset: float = 0.0, duration: float | None = None) -> np.ndarray:
     return np.concatenate([np.empty(0, np.float32), *stream_audio(path, rate, offset, duration)])
 
@@ -83,7 +89,7 @@ def _frame(samples: np.ndarray, rate: int) -> av.AudioFrame:
     return frame
 
 
-def _span(name: Path | str, rate: int, offset: float, duration: float | None) -> tuple[int, int | None]:
+def _span(name: object, rate: int, offset: float, duration: float | None) -> tuple[int, int | None]:
     """The first sample, and the one to stop at."""
     for key, seconds in {"offset": offset, "duration": 0 if duration is None else duration}.items():
         if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 <= float(seconds) < math.inf:
@@ -92,7 +98,7 @@ def _span(name: Path | str, rate: int, offset: float, duration: float | None) ->
     return start, None if duration is None else start + round(duration * rate)
 
 
-def _refuse_past_end(name: Path | str, start: int, length: int, rate: int) -> None:
+def _refuse_past_end(name: object, start: int, length: int, rate: int) -> None:
     if start > length:
         raise EarmarkError(f"{name}: the offset of {start / rate:g} s is past its end, at {length / rate:.2f} s")
 
@@ -108,7 +114,7 @@ def _scale(samples: np.ndarray) -> tuple[float, float]:
     return 0.0, 2.0 ** (next((own for own in (16, 24, 32) if own < bits and peak <= 2 ** (own - 1)), bits) - 1)
 
 
-def _one_of(name: Path | str, channels: np.ndarray, channel: int | None) -> np.ndarray:
+def _one_of(name: object, channels: np.ndarray, channel: int | None) -> np.ndarray:
     if channel is None:
         return _mix(channels)
     if channel not in range(len(channels)):
@@ -116,25 +122,30 @@ def _one_of(name: Path | str, channels: np.ndarray, channel: int | None) -> np.n
     return channels[channel]
 
 
-def _decode(path: Path, rate: int, offset: float) -> Iterator[tuple[int, np.ndarray]]:
+def _decode(path: Path | Upload, rate: int, offset: float) -> Iterator[tuple[int, np.ndarray]]:
     """(channels, samples) from a little before `offset` on, each with its first sample's number on the file's clock."""
-    # FFmpeg gets an open file and no protocols, so a name or a playlist cannot make it fetch anything else.
+    with _track_of(path) as track:
+        delay = round(track.delay() * rate)
+        second = max(int(offset - delay / rate) - PREROLL, 0) if track.is_seekable else 0
+        frames = track.frames_from(second) if second else track.frames()
+        if frames is None:
+            yield from _decode(path, rate, 0)
+            return
+        for start in range(0, 0 if second else delay, rate):
+            yield start, np.zeros((track.stream.channels or 1, min(rate, delay - start)), np.float32)
+        position = delay + second * rate
+        for channels in _resampled(frames, rate):
+            yield position, channels
+            position += channels.shape[1]
+        track.report_losses((position - delay) / rate)
+
+
+@contextmanager
+def _track_of(path: Path | Upload) -> Iterator[Track]:
+    """FFmpeg gets an open file and no protocols, so a name or a playlist cannot make it fetch anything else."""
     try:
         with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
-            track = Track(path, container)
-            delay = round(track.delay() * rate)
-            second = max(int(offset - delay / rate) - PREROLL, 0) if file.seekable() else 0
-            frames = track.frames_from(second) if second else track.frames()
-            if frames is None:
-                yield from _decode(path, rate, 0)
-                return
-            for start in range(0, 0 if second else delay, rate):
-                yield start, np.zeros((track.stream.channels or 1, min(rate, delay - start)), np.float32)
-            position = delay + second * rate
-            for channels in _resampled(frames, rate):
-                yield position, channels
-                position += channels.shape[1]
-            track.report_losses((position - delay) / rate)
+            yield Track(path, container, file.seekable())
     except av.FFmpegError as error:
         raise EarmarkError(f"{path}: cannot be read as audio ({error.strerror})") from error
     except OSError as error:

@@ -116,9 +116,10 @@ class Recognizer:
     ) -> Recording:
         rate = self.backend.sample_rate
         whole = partial(_blocks, audio, rate, duration=None, channel=channel) if offset or duration else None
-        return Recording(_blocks(audio, rate, offset, duration, channel), rate, offset, phrases, self._shown, whole)
+        return Recording(_blocks(audio, rate, offset, duration, channel), rate, offset, phrases, self.shown, whole)
 
-    def _shown(self, samples: np.ndarray, phrases: PhraseList) -> PhraseList:
+    def shown(self, samples: np.ndarray, phrases: PhraseList) -> PhraseList:
+        """The list for one piece, of which the shortlist model chooses what a prompt or an adapter sees."""
         if not self.filter:
             return phrases
         resampled = resample(samples, self.backend.sample_rate, self.filter.backend.sample_rate)

@@ -20,7 +20,7 @@ from earmark.search.evidence.ctc import CtcEvidence
 from earmark.search.evidence.transducer import TransducerEvidence
 from earmark_espnet.attaching import attach
 from earmark_espnet.evidence import ctc_evidence, model_of
-from earmark_espnet.loading import open_model
+from earmark_espnet.loading import language_symbol, open_model
 
 SHORTEST = 0.25  # seconds; the subsampling of an encoder fails on less
 PREFIX = 2  # OWSM-CTC's encoder puts a frame for the language and one for the task before those of the audio
@@ -30,6 +30,7 @@ class EspnetBackend(BatchingBackend):
     """On a CPU it takes one piece at a time by default, as ESPnet's encoders hear a little of a batch's padding."""
 
     may_overlap = True
+    told: str | None = None  # the language of the latest recording, if it had one of its own
 
     def __init__(self, speech2text: Any) -> None:
         model = model_of(speech2text)
@@ -57,6 +58,11 @@ class EspnetBackend(BatchingBackend):
         least = round((self.padded_to or SHORTEST) * self.sample_rate)  # OWSM was trained on whole windows
         waves = [torch.from_numpy(np.pad(each.samples, (0, max(least - len(each.samples), 0)))) for each in pieces]
         with self.attachment.call([]):
+            if hasattr(self.speech2text, "lang_sym") and (language := pieces[0].recording.language) != self.told:
+                self.speech2text.lang_sym = language_symbol(
+                    self.speech2text, language or self.attachment.options.language
+                )
+                self.told = language
             drafts = (
                 self._best_paths(waves) if self.is_ctc_only else self._search(waves, [each.phrases for each in pieces])
             )

@@ -31,7 +31,7 @@ def open_model(name: str, beam: int, device: str, language: str | None) -> Any:
     with contextlib.chdir(recipe), _missing_weights() as missing_from:
         if kind == "s2t":
             speech2text = s2t_inference.Speech2Text(**settings)
-            speech2text.lang_sym = _language_symbol(speech2text, language)
+            speech2text.lang_sym = language_symbol(speech2text, language)
         else:
             trained_weight = (trained.get("model_conf") or {}).get("ctc_weight", 0.5)
             ctc_weight = float(trained_weight) if trained_weight in (0, 1) else CTC_WEIGHT
@@ -75,7 +75,7 @@ def _experiment_files(path: Path) -> dict[str, Any]:
     return {f"{kind}_train_config": str(folder / "config.yaml"), f"{kind}_model_file": str(checkpoints[0])}
 
 
-def _language_symbol(speech2text: Any, language: str | None) -> str:
+def language_symbol(speech2text: Any, language: str | None) -> str:
     """OWSM names languages by two letters or by three, depending on its version."""
     import langcodes
 

@@ -46,8 +46,8 @@ class NemoBackend(BatchingBackend):
         self.blank = getattr(model.decoding, "blank_id", None)
         self.piece = WAV2VEC2_PIECE if WAV2VEC2_BLOCK in model.cfg else self.window
         self.batch_size = CPU_BATCH if model.device.type == "cpu" else GPU_BATCH
-        self.prompt = canary_prompt(model, language) if is_attention(model.decoding) else None
-        self.language_index = language_index(model, language)
+        self.language = language
+        self._told(language)  # refuses now a language that the model lacks
 
     def cast(self, dtype: torch.dtype) -> None:
         """The features are still computed in single precision."""
@@ -66,7 +66,7 @@ class NemoBackend(BatchingBackend):
         least, decoding = round(SHORTEST * self.sample_rate), current_decoding(self.model)
         waves = [torch.from_numpy(np.pad(each.samples, (0, max(least - len(each.samples), 0)))) for each in pieces]
         with self.attachment.deferring([piece.phrases for piece in pieces]) as drafts:
-            results = self._decode(decoding, waves)
+            results = self._decode(decoding, waves, pieces[0].recording.language or self.language)
         seconds = self.model.cfg.preprocessor.window_stride * getattr(self.model.encoder, "subsampling_factor", 0)
         for draft, result in zip(drafts, results, strict=True):
             draft.text = " ".join(decoding.text_of(draft.ordinary_tokens).split())
@@ -74,19 +74,24 @@ class NemoBackend(BatchingBackend):
             draft.times = frames * seconds if frames is not None and seconds else None
         return list(zip(pieces, drafts, strict=True))
 
-    def _decode(self, decoding: Any, waves: list[torch.Tensor]) -> list[Any]:
+    def _told(self, language: str | None) -> tuple[list[int] | None, int | None]:
+        """Canary's prompt, and Nemotron's index."""
+        prompt = canary_prompt(self.model, language) if is_attention(self.model.decoding) else None
+        return prompt, language_index(self.model, language)
+
+    def _decode(self, decoding: Any, waves: list[torch.Tensor], language: str | None) -> list[Any]:
         """The two steps of `transcribe` that matter, without its data loader and its walks over all the weights."""
-        model, rows = self.model, len(waves)
+        model, rows, (prompt, index) = self.model, len(waves), self._told(language)
         lengths = torch.tensor([len(wave) for wave in waves], device=model.device)
         inputs = {
             "input_signal": pad_sequence(waves, batch_first=True).to(model.device),
             "input_signal_length": lengths,
         }
-        if self.language_index is not None:
-            inputs["prompt_indices"] = lengths.new_tensor([self.language_index] * rows)
-        if self.prompt:
+        if index is not None:
+            inputs["prompt_indices"] = lengths.new_tensor([index] * rows)
+        if prompt:
             *_, encoded, mask = model(**inputs)
-            return decoding.decode_predictions_tensor(encoded, mask, lengths.new_tensor([self.prompt] * rows), True)
+            return decoding.decode_predictions_tensor(encoded, mask, lengths.new_tensor([prompt] * rows), True)
         output, frames = model(**inputs)[:2]
         if isinstance(decoding, BiasedTransducer):
             return decoding.rnnt_decoder_predictions_tensor(output, frames, return_hypotheses=True)

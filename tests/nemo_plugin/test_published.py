@@ -73,8 +73,8 @@ def test_canarys_times_stay_out_of_its_matches(toy, tmp_path):
 def test_a_multilingual_model_is_told_its_language_and_its_tags_are_left_out(toy, name):
     english, german = (earmark.load(toy(name), NAMES, language=language, strength=2) for language in (None, "de"))
     assert english.transcribe(CLIPS[1]).text == "To Kubernetes."
-    told = [getattr(each.backend, "prompt", None) or each.backend.language_index for each in (english, german)]
-    assert told == [101, 9] if "nemotron" in name else german.backend.tokens[told[1][3]] == "<|de|>"
+    told = [each.backend._told(each.backend.language) for each in (english, german)]
+    assert told == [(None, 101), (None, 9)] if "nemotron" in name else german.backend.tokens[told[1][0][3]] == "<|de|>"
     with pytest.raises(EarmarkError, match='no language "fr"'):
         earmark.load(toy(name), language="fr")
 

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib.metadata import version
 
-from earmark.cli import compare, corpus, explain, export, phrases, score, shortlist, transcribe, tune
+from earmark.cli import compare, corpus, explain, export, phrases, score, serve, shortlist, transcribe, tune
 from earmark.cli.messages import tell
 from earmark.errors import EarmarkError
 from earmark.integration.quiet import quiet
 
 # Each module has `add_arguments` and `run`. It imports what is slow inside `run`, so that --help is not.
-COMMANDS = [transcribe, score, phrases, explain, tune, shortlist, compare, corpus, export]
+COMMANDS = [transcribe, serve, score, phrases, explain, tune, shortlist, compare, corpus, export]
 
 
 def main(command_line: Sequence[str] | None = None) -> int:

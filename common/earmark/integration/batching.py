@@ -17,6 +17,7 @@ from earmark.phrases import PhraseList
 from earmark.search.biaser import decide, examine
 from earmark.search.correction.candidates import Candidates
 from earmark.search.correction.draft import Draft
+from earmark.search.correction.result import Correction
 from earmark.transcript import Transcript
 
 SORTED_BATCHES = 4  # whose pieces are sorted by length together. With more, results wait longer for their turn.
@@ -36,6 +37,9 @@ class Examined(NamedTuple):
     seconds: float
     candidates: Candidates
 
+    def transcript(self, correction: Correction) -> Transcript:
+        return correction.transcript().within(self.seconds).shifted(self.start)
+
 
 def examine_pieces(
     backend: Backend, drafted: Sequence[tuple[Piece, Draft]], lists: Sequence[PhraseList] = ()
@@ -54,13 +58,10 @@ def examine_pieces(
 def write_recording(examined: Iterable[Examined]) -> Transcript:
     """On the recording's own clock."""
     pieces = sorted(examined, key=lambda piece: piece.start)
-    return Transcript.join(
-        correction.transcript().within(piece.seconds).shifted(piece.start)
-        for correction, piece in zip(decide([piece.candidates for piece in pieces]), pieces, strict=True)
-    )
+    return Transcript.join(map(Examined.transcript, pieces, decide([piece.candidates for piece in pieces])))
 
 
-class _Job:
+class Job:
     """One recording on its way."""
 
     def __init__(self, number: int, recording: Recording | EarmarkError, backend: Backend, readers: Executor) -> None:
@@ -78,6 +79,12 @@ class _Job:
         except EarmarkError as error:
             self.next_piece, self.error = None, error
 
+    def add(self, examined: Examined) -> None:
+        self.examined.append(examined)
+
+    def finish(self) -> Transcript | EarmarkError:
+        return self.error or write_recording(self.examined)
+
     @property
     def is_drafted(self) -> bool:
         return not self.undrafted and self.next_piece is None
@@ -88,14 +95,18 @@ class Batcher:
 
     def __init__(self, backend: Backend, batch_size: int) -> None:
         self.backend, self.batch_size = backend, batch_size
-        self.begun: list[_Job] = []
+        self.begun: list[Job] = []
 
     def run(self, recordings: Iterable[Recording | EarmarkError]) -> Iterator[Outcome]:
         """In the order in which they are finished."""
-        with ThreadPoolExecutor(READERS) as readers, ThreadPoolExecutor(1) as corrector:
-            jobs = (_Job(number, recording, self.backend, readers) for number, recording in enumerate(recordings))
+        with ThreadPoolExecutor(READERS) as readers:
+            jobs = (Job(number, recording, self.backend, readers) for number, recording in enumerate(recordings))
+            yield from self._run(_ahead(jobs, SORTED_BATCHES * self.batch_size))
+
+    def _run(self, jobs: Iterator[Job]) -> Iterator[Outcome]:
+        with ThreadPoolExecutor(1) as corrector:
             waiting = None
-            for batch in self._batches(_ahead(jobs, SORTED_BATCHES * self.batch_size)):
+            for batch in self._batches(jobs):
                 correcting = waiting and corrector.submit(self._correct, *waiting)
                 waiting = self._draft(batch), self._take_drafted()
                 yield from correcting.result() if correcting else ()
@@ -104,7 +115,7 @@ class Batcher:
                     waiting = None
             yield from self._correct(*waiting) if waiting else ()
 
-    def _batches(self, jobs: Iterator[_Job]) -> Iterator[list[tuple[_Job, Piece]]]:
+    def _batches(self, jobs: Iterator[Job]) -> Iterator[list[tuple[Job, Piece]]]:
         """The longest first, so that a lack of memory shows at once. One is empty if no recording had a piece."""
         while (pool := self._gather(jobs)) or self.begun:
             pool.sort(key=lambda taken: -len(taken[1].samples))
@@ -114,9 +125,9 @@ class Batcher:
                 if not pool:
                     break
 
-    def _gather(self, jobs: Iterator[_Job]) -> list[tuple[_Job, Piece]]:
+    def _gather(self, jobs: Iterator[Job]) -> list[tuple[Job, Piece]]:
         """The next pieces of the recordings that have been begun, and then those of further ones."""
-        pool: list[tuple[_Job, Piece]] = []
+        pool: list[tuple[Job, Piece]] = []
         wanted = self.batch_size * (SORTED_BATCHES if self.batch_size > 1 else 1)
         for place in range(wanted):
             if place == len(self.begun):
@@ -135,25 +146,31 @@ class Batcher:
                 break
         return pool
 
-    def _draft(self, batch: list[tuple[_Job, Piece]]) -> list[tuple[_Job, tuple[Piece, Draft]]]:
-        drafted = self._in_parts(self.backend.draft_batch, batch)
+    def _draft(self, batch: list[tuple[Job, Piece]]) -> list[tuple[Job, tuple[Piece, Draft]]]:
+        """A model is told one language at a time."""
+        drafted = []
+        for language in dict.fromkeys(piece.recording.language for _, piece in batch):
+            alike = [(job, piece) for job, piece in batch if piece.recording.language == language]
+            drafted += self._in_parts(self.backend.draft_batch, alike)
+        for _, (piece, draft) in drafted:
+            draft.language = draft.language or piece.recording.language
         for job, _ in batch:
             job.undrafted -= 1
             if self.backend.is_sequential or job.error:
                 job.advance()
         return drafted
 
-    def _take_drafted(self) -> list[_Job]:
+    def _take_drafted(self) -> list[Job]:
         drafted = [job for job in self.begun if job.is_drafted]
         self.begun = [job for job in self.begun if not job.is_drafted]
         return drafted
 
-    def _correct(self, drafted: list[tuple[_Job, tuple[Piece, Draft]]], finished: list[_Job]) -> list[Outcome]:
+    def _correct(self, drafted: list[tuple[Job, tuple[Piece, Draft]]], finished: list[Job]) -> list[Outcome]:
         for job, examined in self._in_parts(lambda pieces: examine_pieces(self.backend, pieces), drafted):
-            job.examined.append(examined)
-        return [(job.number, job.error or write_recording(job.examined)) for job in finished]
+            job.add(examined)
+        return [(job.number, job.finish()) for job in finished]
 
-    def _in_parts(self, work: Callable[[list[T]], list[U]], batch: list[tuple[_Job, T]]) -> list[tuple[_Job, U]]:
+    def _in_parts(self, work: Callable[[list[T]], list[U]], batch: list[tuple[Job, T]]) -> list[tuple[Job, U]]:
         """A batch that fails is halved, until it fits in memory or the piece at fault is alone."""
         if not (batch := [(job, item) for job, item in batch if not job.error]):
             return []

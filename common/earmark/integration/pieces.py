@@ -28,6 +28,7 @@ class Recording:
     """Reads its blocks only as far as it must, so a long file never has to fit in memory."""
 
     carried: Any = None  # what a model takes from each piece to the next
+    language: str | None = None  # a code, for a model that was loaded with none
 
     def __init__(
         self,

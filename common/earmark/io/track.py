@@ -1,10 +1,11 @@
 """The first audio track of a file as decoded frames, with a warning about whatever is left out."""
 
+import os
 import warnings
 from collections.abc import Iterator
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import av
 
@@ -16,13 +17,28 @@ SLACK = 0.5  # seconds by which a header's duration may be off
 GUESSED = ("mp3", "aac")  # with no header to tell it, FFmpeg takes their duration from the file's size
 
 
+class Upload:
+    """A recording in a file that is open and has no name. It gathers its own warnings."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.warnings = file, list[str]()
+
+    def __str__(self) -> str:
+        return "the file"
+
+    def open(self, mode: str) -> IO[bytes]:
+        """From its start, for one reader at a time."""
+        os.lseek(self.file.fileno(), 0, os.SEEK_SET)
+        return os.fdopen(os.dup(self.file.fileno()), mode)
+
+
 class Track:
-    def __init__(self, path: Path, container: Any) -> None:
+    def __init__(self, path: Path | Upload, container: Any, is_seekable: bool) -> None:
         tracks = container.streams.audio
         if not tracks:
             raise EarmarkError(f"{path}: has no audio")
         self.path, self.container, self.stream = path, container, tracks[0]
-        self.promised, self.is_damaged = self._promised_seconds(), False
+        self.promised, self.is_damaged, self.is_seekable = self._promised_seconds(), False, is_seekable
         if len(tracks) > 1:
             self._warn(f"only the first of its {len(tracks)} audio tracks is read: save another as a file of its own")
 
@@ -42,6 +58,11 @@ class Track:
                 yield from packet.decode()
             except av.InvalidDataError:
                 self.is_damaged = True
+
+    def lasts_longer(self, seconds: float) -> bool:
+        """By its packets, which takes little time since none is decoded."""
+        durations = (packet.duration or 0 for packet in self.container.demux(self.stream))
+        return any(total * self.stream.time_base > seconds for total in accumulate(durations))
 
     def frames_from(self, second: int) -> Iterator[av.AudioFrame] | None:
         """From a whole second of the track on, which keeps a resampler in phase. None if a seek cannot get there."""
@@ -91,4 +112,7 @@ class Track:
         return seconds
 
     def _warn(self, message: str) -> None:
-        warnings.warn(f"{self.path}: {message}", EarmarkWarning, stacklevel=1)
+        if isinstance(self.path, Upload):
+            self.path.warnings.append(f"{self.path}: {message}")
+        else:
+            warnings.warn(f"{self.path}: {message}", EarmarkWarning, stacklevel=1)

@@ -53,10 +53,11 @@ class LlmBackend(BatchingBackend):
                 return [pair for piece in pieces for pair in self.draft_batch([piece])]
             waves = [piece.samples for piece in pieces]
             prompts = [prompt_text(piece.phrases, self.attachment.options) for piece in pieces]
-            attempts = self._generate(waves, prompts, biasers[0] if steered else None)
+            language = pieces[0].recording.language
+            attempts = self._generate(waves, prompts, language, biasers[0] if steered else None)
             for row, (wave, prompt) in enumerate(zip(waves, prompts, strict=True)):
                 if prompt or steered:
-                    plainly = partial(self._generate, [wave], [""])
+                    plainly = partial(self._generate, [wave], [""], language)
                     (attempts[row],) = unless_misled([attempts[row]], plainly, biasers[row], prompt)
                 attempts[row].result.steered = steered
         return [(piece, attempt.result) for piece, attempt in zip(pieces, attempts, strict=True)]
@@ -79,9 +80,11 @@ class LlmBackend(BatchingBackend):
         return kept
 
     @torch.inference_mode()
-    def _generate(self, waves: list[np.ndarray], prompts: list[str], steering: Biaser | None = None) -> list[Attempt]:
+    def _generate(
+        self, waves: list[np.ndarray], prompts: list[str], language: str | None, steering: Biaser | None = None
+    ) -> list[Attempt]:
         model, ends = self.family.model, self.family.ends
-        inputs = self._requests(waves, prompts)
+        inputs = self._requests(waves, prompts, language)
         limits = [ANSWER_TOKENS + round(ANSWER_TOKENS_PER_SECOND * len(wave) / self.sample_rate) for wave in waves]
         asked, room = inputs["input_ids"].shape[1], model.config.get_text_config().max_position_embeddings - max(limits)
         if asked > room:
@@ -97,7 +100,7 @@ class LlmBackend(BatchingBackend):
         for row, answer in enumerate(answers[:, asked:].tolist()):
             tokens = list(takewhile(lambda token: token not in ends, answer[: limits[row]]))
             request = inputs["input_ids"][row][inputs["attention_mask"][row].bool()].tolist()
-            draft = self._draft(tokens, request, partial(self._requests, [waves[row]], [prompts[row]]))
+            draft = self._draft(tokens, request, partial(self._requests, [waves[row]], [prompts[row]], language))
             attempts.append(Attempt(draft, draft.text))
         return attempts
 
@@ -111,8 +114,8 @@ class LlmBackend(BatchingBackend):
         tokens = [token for token in answer if token < len(vocabulary)]  # an output layer is often wider
         return Draft(family.read(tokens), tokens, vocabulary, [evidence], prompt=request)
 
-    def _requests(self, waves: list[np.ndarray], prompts: list[str]) -> Any:
-        return self._on_device(self.family.requests(waves, prompts, self.attachment.options.language))
+    def _requests(self, waves: list[np.ndarray], prompts: list[str], language: str | None) -> Any:
+        return self._on_device(self.family.requests(waves, prompts, language or self.attachment.options.language))
 
     def _tokenize(self, _: Draft, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)

@@ -1,7 +1,7 @@
 """How unexpected a word is in general text, by the `wordfreq` package."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import langcodes
@@ -19,7 +19,7 @@ COMMON = 12.0  # nats. A model knows words that are more frequent than this, so 
 OTHER_CODES = {"no": "nb", "tl": "fil", "bs": "sh", "hr": "sh", "sr": "sh"}  # Whisper's, and wordfreq's
 
 
-@cache
+@lru_cache(maxsize=1000)
 def language_code(language: str) -> str:
     """Without a region or a script, which "en-US" has, and in two letters where "deu" has three."""
     code = language.lower().replace("_", "-").partition("-")[0]

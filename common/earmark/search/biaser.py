@@ -36,7 +36,16 @@ class Biaser:
         if unchecked := [layer for layer in self.index.layers if vocabulary not in layer.checked]:
             for layer in unchecked:
                 layer.checked.add(vocabulary)
-            _warn_of(self.index.unspellable(vocabulary, unchecked))
+            if message := self.unspellable(unchecked):
+                warnings.warn(message, UnspellableWarning, stacklevel=3)
+
+    def unspellable(self, layers: Sequence[Any] | None = None) -> str | None:
+        """A message that names the phrases which the model cannot spell, in some of the index's layers or in all."""
+        if not (phrases := self.index.unspellable(self.vocabulary, list(layers or self.index.layers))):
+            return None
+        named = ", ".join(f'"{phrase}"' for phrase in phrases[:MAX_NAMED])
+        more = f" and {len(phrases) - MAX_NAMED} more" if len(phrases) > MAX_NAMED else ""
+        return f"the model cannot spell {named}{more}: add a sounds_like in the model's own letters"
 
     def index_for(self, draft: Draft) -> Index:
         """In the user's language, or else in the one that the model heard, or else in that of the draft's words."""
@@ -132,11 +141,3 @@ def _evidence_for(draft: Draft, biaser: Biaser) -> Evidence | None:
     if not (evidence := choose_evidence(draft)):
         raise EarmarkError("this recording is too long to bias in one piece: transcribe it with earmark.load")
     return evidence
-
-
-def _warn_of(phrases: list[str]) -> None:
-    if phrases:
-        named = ", ".join(f'"{phrase}"' for phrase in phrases[:MAX_NAMED])
-        more = f" and {len(phrases) - MAX_NAMED} more" if len(phrases) > MAX_NAMED else ""
-        message = f"the model cannot spell {named}{more}: add a sounds_like in the model's own letters"
-        warnings.warn(message, UnspellableWarning, stacklevel=4)

@@ -140,7 +140,8 @@ class WhisperBackend(BatchingBackend):
         return decoded
 
     def _carried_to(self, piece: Piece, audio: CrossAttentionCache) -> _Carried:
-        language, previous = piece.recording.carried or _Carried(self.speech2text.language)
+        told = piece.recording.language and self.tokenizer.language_code(piece.recording.language)
+        language, previous = piece.recording.carried or _Carried(told or self.speech2text.language)
         takes_previous = self._is_timed(piece.recording) and not self._has_own_prompt(piece)
         return _Carried(language or self._detect_language(audio, piece.recording), previous if takes_previous else ())
 

@@ -13,7 +13,7 @@ MAX_COMMAS = 2  # in one phrase, as in "Crosby, Stills, Nash & Young"
 LITERAL = 'or give the format "text" to take each line as it is'
 _BULLET = re.compile(r"(?:[-*+–—]\s+|[•◦▪‣·●\uf0b7]\s*)(?:\[[ xX]\]\s+)?")
 _NUMBER = re.compile(r"\(?(\d{1,7})[.)]\s+")
-_COMMA = re.compile(r"[;，、；]|(?<!\d),|,(?!\d)")
+COMMA = re.compile(r"[;，、；]|(?<!\d),|,(?!\d)")
 _COLUMNS = re.compile(r"\t|\||[-=]>|→| = ")
 _BOOST, _TIGHT_BOOST = re.compile(r"\s:\d+(\.\d+)?(\s|$)"), re.compile(r"(?<=[^\d\s]):\d+(\.\d+)?$")
 _SHERPA = re.compile(r"(?:^|\s)([:#@])(\S+)")
@@ -50,7 +50,7 @@ def checked(lines: Sequence[Record]) -> Iterator[Record]:
         if mark := _COLUMNS.search(line.phrase):
             way_out = f'Save it as CSV, with a header such as "phrase,sounds_like", {LITERAL}'
             raise EarmarkError(f"{line.place}: what does {mark[0]!r} separate? {way_out}")
-        parts = [part for part in _COMMA.split(line.phrase) if part.strip()]
+        parts = [part for part in COMMA.split(line.phrase) if part.strip()]
         if len(lines) == 1 and len(parts) > 2:
             yield from (Record(line.place, part) for part in parts)
         elif len(parts) > MAX_COMMAS + 1 or (len(lines) == 1 and len(parts) == 2 and "." not in parts[1]):

@@ -1,0 +1,1 @@
+"""`earmark serve`: OpenAI's transcription API, with a list for each request."""
