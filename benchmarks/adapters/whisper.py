@@ -28,7 +28,7 @@ from earmark.io.storage import write_whole
 
 FOLDER = RESULTS / "adapters"
 PAPER_FORM = {"reward": "flat", "refund": False, "verify": False}
-TUNED = ("offset", "offset_all", "bonus", "rescore")  # the settings that act only in a search
+TUNED = ("offset", "offset_all", "bonus", "rescore", "crowded_from")  # the settings that act only in a search
 
 
 class System(NamedTuple):

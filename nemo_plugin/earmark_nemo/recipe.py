@@ -22,6 +22,9 @@ def train(config_path: str, overrides: Sequence[str] = ()) -> None:
     OmegaConf.resolve(config)
     for part in config.get("real_speech", {}).values():
         write_real_speech(read_dataset(Path(part.source))[slice(*part.rows)], Path(part.manifest))
+    for data in (config.model.train_ds, config.model.validation_ds):
+        if data.get("use_lhotse") and isinstance(data.manifest_filepath, str):  # its loader takes no commas
+            data.manifest_filepath = data.manifest_filepath.split(",")
     lightning.seed_everything(config.seed)
     trainer = lightning.Trainer(**config.trainer, logger=False, enable_checkpointing=False)
     exp_manager(trainer, config.exp_manager)

@@ -132,7 +132,8 @@ def _ctc_losses(
     """Of each utterance. One with too few frames for its tokens has an infinite loss, and no gradient."""
     by_frame, blank = log_probs.transpose(0, 1), log_probs.shape[-1] - 1
     losses = functional.ctc_loss(by_frame, tokens.long(), frames.long(), lengths.long(), blank, "none", True)
-    return losses.masked_fill(losses == 0, torch.inf)
+    is_repeat = (tokens[:, 1:] == tokens[:, :-1]) & (torch.arange(1, tokens.shape[1]).to(tokens) < lengths[:, None])
+    return losses.masked_fill(lengths + is_repeat.sum(1) > frames, torch.inf)
 
 
 def _key(audio: Path, offset: float | None) -> tuple[Path, float]:

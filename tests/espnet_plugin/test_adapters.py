@@ -107,6 +107,26 @@ def test_spelled_out_entries_score_as_their_tokens_do(whisper, tmp_path):
             assert torch.allclose(got[300:320] - got[300], expected[300:320] - expected[300], atol=1e-3)
 
 
+def test_what_is_held_back_for_a_step_is_paid_in_full(whisper, tmp_path):
+    variant = "dynamic-vocabulary spelled"
+    decoder = overfit(whisper, variant, {**VARIANTS[variant], "bonus": 1, "offset": 30}, tmp_path, 0).eval()
+    biaser, x = earmark_espnet.attach(whisper, ["Zorblax"]).attachment.biaser(), whisper.encoded[0]
+
+    def scores_along(path, holds_back):
+        decoder.holds_back, ys, states = holds_back, whisper.tokenizer.prompt("en"), [decoder.init_state(x)]
+        for token in path:
+            scores, states = decoder.batch_score(torch.tensor([ys]), states, x[None])
+            ys = [*ys, token]
+            yield scores[0, token].item()
+
+    entry = decoder.output.out_features
+    with torch.no_grad(), decoder.searching(whisper.beam_search, [biaser], whisper.tokenizer, None):
+        for path in ([284, entry, decoder.eos], [284, 290, decoder.eos]):
+            held, plain = (list(scores_along(path, holds_back)) for holds_back in (True, False))
+            assert sum(held) == pytest.approx(sum(plain), abs=1e-3)
+            assert held[0] > plain[0] + 5
+
+
 def test_an_offset_cannot_make_an_entry_loop(whisper, tmp_path):
     variant = "dynamic-vocabulary spelled"
     overfit(whisper, variant, {**VARIANTS[variant], "offset": 50}, tmp_path, 0)
@@ -121,6 +141,16 @@ def test_rewards_take_the_place_of_an_offset(whisper, tmp_path, variant, offset)
     overfit(whisper, variant, {**VARIANTS[variant], offset: 50}, tmp_path, 0)
     for verify, forced in [(True, True), (False, False)]:
         text = earmark_espnet.attach(whisper, ["Zorblax"], adapter=tmp_path, verify=verify)(CLIPS[1])[0][0]
+        assert ("Zor" in text) == forced
+
+
+@pytest.mark.parametrize(
+    ("variant", "offset"), [("context-attention pointer", "offset_all"), ("dynamic-vocabulary spelled", "offset")]
+)
+def test_a_crowded_list_makes_each_entry_less_likely(whisper, tmp_path, variant, offset):
+    for crowded_from, forced in [(2, True), (1e-30, False)]:
+        overfit(whisper, variant, {**VARIANTS[variant], offset: 50, "crowded_from": crowded_from}, tmp_path, 0)
+        text = earmark_espnet.attach(whisper, ["Zorblax"], adapter=tmp_path, strength=0)(CLIPS[1])[0][0]
         assert ("Zor" in text) == forced
 
 

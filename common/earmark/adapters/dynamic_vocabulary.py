@@ -13,6 +13,8 @@ from torch.nn import functional
 from earmark.adapters.phrase_encoder import PADDING, Entries, PhraseEncoder
 from earmark.adapters.warm_up import Standard, imitate, last_of
 
+HELD_BELOW = 0.5  # nats, so that an ordinary token that is nearly the best also stays ahead
+
 
 class DynamicVocabulary(nn.Module):
     def __init__(
@@ -85,6 +87,18 @@ def with_offset(logits: torch.Tensor, history: torch.Tensor, vocab_size: int, of
     """Raise each entry among (hypotheses, vocab + entries) logits, less the same for each use, against loops."""
     uses = torch.zeros_like(logits).scatter_add_(1, history, torch.ones_like(history, dtype=logits.dtype))
     return logits + functional.pad(offset * (1 - uses[:, vocab_size:]), (vocab_size, 0))
+
+
+def held_back(scores: torch.Tensor, vocab_size: int) -> torch.Tensor:
+    """What to pay of (hypotheses, vocab + entries) log-probabilities only a step later: (hypotheses, 1 + entries).
+
+    The first column is for every ordinary token. Until then these score as if there were no list, and no entry scores
+    more than the best of them, so a beam drops neither before the entry has been listened to.
+    """
+    ordinary, entries = scores[:, :vocab_size], scores[:, vocab_size:]
+    share = ordinary.logsumexp(1, keepdim=True)
+    excess = (entries - ordinary.amax(1, keepdim=True) + HELD_BELOW).clamp(min=0)
+    return share + functional.pad(excess, (1, 0))
 
 
 def second_thoughts(opinion: torch.Tensor, history: torch.Tensor, rescore: float, bonus: float) -> torch.Tensor:

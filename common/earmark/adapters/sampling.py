@@ -3,6 +3,7 @@
 Section III-C of "How to Recognize New Words" (arXiv 2608.05759), and BaLEEN's dynamic context.
 """
 
+import math
 import random
 from collections import deque
 from collections.abc import Hashable, Sequence
@@ -32,6 +33,11 @@ class ListSampler(Generic[T]):
         distractors = [phrase for phrase in dict.fromkeys(drawn) if phrase not in present]
         self.earlier.extend(chosen)
         return chosen + distractors[: max(self.size - len(chosen), 0)]
+
+
+def crowding(entries: int, trained_with: int | None) -> float:
+    """The nats by which each entry of a longer list than an adapter was trained with is less likely to be spoken."""
+    return math.log(max(entries / trained_with, 1)) if trained_with else 0.0
 
 
 def with_negatives(

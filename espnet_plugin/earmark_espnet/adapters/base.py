@@ -73,6 +73,7 @@ class AdaptedDecoder(WhisperDecoder):
         own = dict(settings)
         self.fine_tune, self.size = own.pop("fine_tune", False), self.output.in_features
         self.takes_times = own.pop("timestamps", False)  # whether a recording is decoded with them, as a stock one is
+        self.crowded_from = own.pop("crowded_from", None)  # entries, past which each counts for less in a search
         self.adapter: Any = torch.nn.ModuleDict()
         if "phrase_encoder" in own:
             shape, summary_size = own.pop("phrase_encoder"), own.pop("summary_size", None)

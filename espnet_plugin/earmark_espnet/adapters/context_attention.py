@@ -10,6 +10,7 @@ from torch.nn import functional
 from earmark.adapters.context_attention import IGNORED, RECENT, ContextAttention, Pointed, Pointer, context_loss
 from earmark.adapters.copier import Sample, start_as_copier
 from earmark.adapters.phrase_encoder import PADDING, Entries
+from earmark.adapters.sampling import crowding
 from earmark_espnet.adapters.base import AdaptedDecoder, Batch
 from earmark_espnet.whisper.decoder import Pass
 
@@ -112,7 +113,9 @@ class ContextAttentionDecoder(AdaptedDecoder):
 
     def _point(self, entries: Entries, hidden: torch.Tensor, logits: torch.Tensor, ys: torch.Tensor) -> Pointed:
         history = functional.pad(ys, (entries.tokens.shape[1], 0), value=NO_TOKEN)
-        spelling, offsets = self._spelling(logits, entries), (0, 0) if self.rewarded else self.offsets
+        spelling, (of_all, of_begun) = self._spelling(logits, entries), (0, 0) if self.rewarded else self.offsets
+        crowded = crowding(len(entries.tokens), self.crowded_from)
+        offsets = of_all - crowded, of_begun + crowded
         return self.adapter["pointer"](hidden, logits, history, entries, spelling, self.eos, offsets)
 
     def _attend(self, layer: int, x: torch.Tensor, entries: Entries) -> tuple[torch.Tensor, torch.Tensor]:

@@ -8,7 +8,8 @@ import torch
 from torch.nn import functional
 
 from earmark.adapters.context_attention import IGNORED
-from earmark.adapters.dynamic_vocabulary import DynamicVocabulary, expand, second_thoughts, with_offset
+from earmark.adapters.dynamic_vocabulary import DynamicVocabulary, expand, held_back, second_thoughts, with_offset
+from earmark.adapters.sampling import crowding
 from earmark.errors import EarmarkError
 from earmark.search.biaser import Biaser
 from earmark_espnet.adapters.base import AdaptedDecoder, Batch
@@ -51,6 +52,7 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
             if others:
                 raise EarmarkError(f"a dynamic vocabulary cannot be searched together with {', '.join(sorted(others))}")
             stock = search.n_vocab, search.token_list
+            self.holds_back = bool(self.bonus) and search.beam_size > 1
             self.added = max(len(own.tokens) if own else 0 for own in self.lists)
             self.spare = self.spell_out * max(own.entries.tokens.shape[1] if own else 0 for own in self.lists)
             search.n_vocab, search.token_list = search.n_vocab + self.added, None  # the list is only for logging
@@ -77,6 +79,7 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
         for own, its_hidden, logits in self._by_utterance(run.audio, hidden, self.linear(self.output, hidden)):
             if own:
                 logits = vocabulary.extend(its_hidden, logits, own.entries, self._spelling(logits, own.entries))
+                logits[:, self.output.out_features :] -= crowding(len(own.tokens), self.crowded_from)
             parts.append(
                 functional.pad(logits, (0, self.output.out_features + self.added - logits.shape[1]), value=-torch.inf)
             )
@@ -84,8 +87,21 @@ class DynamicVocabularyDecoder(AdaptedDecoder):
         if self.offset and not self.rewarded:
             extended = with_offset(extended, ys, self.output.out_features, self.offset)
         scores, following = self._finish(run, extended, states, ys)
+        owed = self._defer(scores, ys, states) if self.holds_back else [None] * len(ys)
         scores += second_thoughts(opinion, ys, self.rescore, 0 if self.rewarded else self.bonus)[:, None]
-        return scores, [(*state, row) for state, row in zip(following, real, strict=True)]
+        return scores, [(*state, *own) for state, *own in zip(following, real, owed, strict=True)]
+
+    def _defer(self, scores: torch.Tensor, ys: torch.Tensor, states: list[Any]) -> torch.Tensor:
+        """Pay what the last step held back, and return what this one does. The end token has no later step."""
+        size = self.output.out_features
+        owed = held_back(scores, size)
+        scores[:, :size] -= owed[:, :1]
+        scores[:, self.eos] += owed[:, 0]
+        scores[:, size:] -= owed[:, 1:]
+        if states[0][1] is not None:
+            taken = (ys[:, -1:] - size + 1).clamp(min=0)
+            scores += torch.stack([state[3] for state in states]).gather(1, taken)
+        return owed
 
     def loss(self, encoded: torch.Tensor, batch: Batch) -> torch.Tensor:
         entries, size, vocabulary = self.encode(batch.entries), self.output.out_features, self.adapter["vocabulary"]

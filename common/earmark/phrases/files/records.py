@@ -16,7 +16,7 @@ from earmark.phrases.phrase import Phrase, joined, tidy
 MAX_LIKELY_WEIGHT = 100  # in a table that does not call its entries phrases or terms
 # Google's stand-ins for any number, date or street, and for a class of the user's own.
 _CLASS_TOKEN = re.compile(
-    r"(?<!\S)\$(\{\S+\}|OOV_CLASS_\w+|ADDRESSNUM|DAY|FULLPHONENUM|MONEY|MONTH|OPERAND|ORDINAL|PERCENT|POSTALCODE|STREET"
+    r"(?<!\S)\$(\{[a-z][\w/-]*\}|OOV_CLASS_\w+|ADDRESSNUM|DAY|FULLPHONENUM|MONEY|MONTH|OPERAND|ORDINAL|PERCENT|POSTALCODE|STREET"
     r"|TIME|YEAR)(?!\w)"
 )
 

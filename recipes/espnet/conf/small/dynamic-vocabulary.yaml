@@ -7,7 +7,7 @@ model:
     first_token: true
     spell_out: true
     spelling: true
-    rescore: 0.5
+    crowded_from: 200
+    rescore: 0.6
     bonus: 2.5
-    offset: 0.5
 optimizer: {lr: 0.003}
