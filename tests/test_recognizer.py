@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import soundfile
 
 import earmark
 from conftest import WAV2VEC2, WHISPER
@@ -77,3 +78,12 @@ def test_missing_weights_are_an_error(toy, tmp_path):
     torch.save({key: value for key, value in weights.items() if "ctc" not in key}, tmp_path / "a.pth")
     with pytest.raises(earmark.EarmarkError, match="lacks 2 weights"):
         earmark.load(tmp_path)
+
+
+def test_an_error_says_which_recording_it_is_about(toy, recognizer, tmp_path):
+    loud, transcribe = np.full(16000, 1000, np.float32), recognizer(toy("nemo/hybrid")).transcribe
+    soundfile.write(tmp_path / "loud.wav", loud, 16000, "FLOAT")
+    with pytest.raises(earmark.EarmarkError, match=r"loud\.wav: the audio's samples reach"):
+        transcribe(tmp_path / "loud.wav")
+    with pytest.raises(earmark.EarmarkError, match="recording 1: the audio's samples reach"):
+        transcribe([CLIPS[0], loud])
