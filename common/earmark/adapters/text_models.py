@@ -12,7 +12,7 @@ from earmark.errors import EarmarkError
 from earmark.phrases.prompt import listing, too_long
 
 MAX_TOKENS = 4096  # of a list, for a T5 encoder, whose time grows with their square
-MAX_BYTES = 1_000_000  # for `Characters`, whose memory is then about 2 GB
+MAX_BYTES = 1_000_000  # for `Characters`, whose memory grows in step with them
 CHARACTERS = "characters"  # as the name of a text model
 PADDING = 256  # after the bytes
 

@@ -1,6 +1,6 @@
 """Teaches a new phrase encoder, from no data, to hand on the embeddings of an entry's own tokens.
 
-The paper starts from mBART-50 and trains on thousands of hours. Ten hours have too few words to teach a random
+The paper starts from mBART-50 and trains on Common Voice. Ten hours have too few words to teach a random
 encoder how any word is spelled, but are enough to adjust one that knows.
 """
 

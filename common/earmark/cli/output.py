@@ -21,7 +21,8 @@ def row_inputs(rows: Sequence[Row], settings: Any) -> list[Any]:
     shared = digest(settings)
 
     def inputs(row: Row) -> list[Any]:
-        return [shared, row.fields, os.path.realpath(row.audio()), stamp(row.audio())]
+        audio = row.audio()
+        return [shared, row.fields, os.path.realpath(audio), stamp(audio)]
 
     return [own for _, own in one_by_one(inputs, rows)]
 

@@ -27,9 +27,11 @@ def read_amazon(text: str) -> Iterator[Record]:
 
 def has_header(text: str) -> bool:
     """Whether a text file is really a table, as when a spreadsheet saves "Unicode text"."""
-    names = re.split(r"[\t,;]|\[TAB\]", text[:5000].strip().partition("\n")[0])
-    is_in_tabs = "\t" in text[:5000].strip().partition("\n")[0] and "phrase" in named_fields(names)
-    return len(named_fields(names)) > 1 or is_in_tabs or "displaya" in map(plain, names) or bool(contact_columns(names))
+    first = text[:5000].strip().partition("\n")[0]
+    names = re.split(r"[\t,;]|\[TAB\]", first)
+    fields = named_fields(names)
+    is_in_tabs = "\t" in first and "phrase" in fields
+    return len(fields) > 1 or is_in_tabs or "displaya" in map(plain, names) or bool(contact_columns(names))
 
 
 def _split(text: str, delimiters: str) -> Iterator[Cells]:

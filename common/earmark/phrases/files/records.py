@@ -56,7 +56,7 @@ def to_entries(records: Iterable[Record]) -> Iterator[str | Phrase]:
     """Boosts are divided by their median, so that a typical one counts as weight 1."""
     held: list[tuple[Phrase, float | None]] = []
     for record in records:
-        try:  # and not `at`, which would double the time of a long list
+        try:  # and not `at`, which would make a generator for each entry of a long list
             entry, boost = _entry(record), _number("boost", record.boost)
         except EarmarkError as error:
             raise EarmarkError(f"{record.place}: {error}") from error

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from earmark.errors import EarmarkError
-from earmark.phrases.fields import find_fields, named_fields, plain
+from earmark.phrases.fields import OF_ANY_TABLE, find_fields, named_fields, plain
 from earmark.phrases.files.contacts import contact_columns, from_contact
 from earmark.phrases.files.records import Record, at, from_mapping
 from earmark.phrases.folding import fold_all
 
 MAX_TITLE_ROWS = 20  # above the header
 SUMS = ("total", "sum")  # a row of this name that adds up the weights above it is no phrase
-ALSO_ENTRIES = ("word", "text", "value", "name", "content")  # names of a column that a list may well hold
+ALSO_ENTRIES = ("word", *OF_ANY_TABLE)  # names of a column that a list may well hold
 WAY_OUT = 'put a header such as "phrase,weight,sounds_like" above them, or quotes around a phrase'
 
 Cells = tuple[int, list[str]]  # a row that is not blank, with its line
