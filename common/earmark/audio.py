@@ -1,16 +1,15 @@
 """Audio files and arrays as mono samples."""
 
-import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, groupby
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 
+from earmark.checks import is_amount
 from earmark.errors import EarmarkError
 from earmark.io.track import PREROLL, Track, Upload
 
@@ -92,7 +91,7 @@ def _frame(samples: np.ndarray, rate: int) -> av.AudioFrame:
 def _span(name: object, rate: int, offset: float, duration: float | None) -> tuple[int, int | None]:
     """The first sample, and the one to stop at."""
     for key, seconds in {"offset": offset, "duration": 0 if duration is None else duration}.items():
-        if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 <= float(seconds) < math.inf:
+        if not is_amount(seconds):
             raise EarmarkError(f"{name}: the {key} must be a number of seconds from 0 up, not {seconds!r}")
     start = round(offset * rate)
     return start, None if duration is None else start + round(duration * rate)

@@ -1,14 +1,13 @@
 """The options of the search: the keyword arguments, the `biasing` block of a config and the `--set` keys."""
 
 import json
-import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
-from numbers import Real
 from typing import Any
 
+from earmark.checks import check_count, is_amount
 from earmark.errors import EarmarkError
 from earmark.phrases.folding import fold_all
 
@@ -34,14 +33,12 @@ class Options:
 
     def __post_init__(self) -> None:
         for name in ("strength", "lookahead_fade"):
-            value: Any = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            if not is_amount(value := getattr(self, name)):
                 raise EarmarkError(f"{name} must be a number from 0 up, not {value!r}")
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
                 raise EarmarkError(f"{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}")
-        if type(self.lookahead_top) is not int or self.lookahead_top < 1:
-            raise EarmarkError(f"lookahead_top must be a whole number from 1 up, not {self.lookahead_top!r}")
+        check_count("lookahead_top", self.lookahead_top)
         if isinstance(self.adapter, os.PathLike):
             object.__setattr__(self, "adapter", os.fspath(self.adapter))
         keep = [self.keep] if isinstance(self.keep, str) else self.keep

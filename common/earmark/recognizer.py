@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from earmark.audio import resample, stream_array, stream_audio
+from earmark.checks import check_count
 from earmark.errors import EarmarkError, first_line
 from earmark.integration.attachment import lists_per_audio, wrong_count
 from earmark.integration.backend import Backend
@@ -145,9 +146,8 @@ def load(
     **options: Any,
 ) -> Recognizer:
     """Load a NeMo, ESPnet or Hugging Face model by name or path. Other keyword arguments are `Options`."""
-    for key, count in {"beam": beam, "batch_size": 1 if batch_size is None else batch_size}.items():
-        if isinstance(count, bool) or not isinstance(count, int) or count < 1:
-            raise EarmarkError(f"{key} must be a whole number from 1 up, not {count!r}")
+    check_count("beam", beam)
+    check_count("batch_size", 1 if batch_size is None else batch_size)
     precision = None if dtype is None else choose_dtype(dtype, device)
     Options().updated(options)
     name, listed = os.fspath(model), PhraseList.of(phrases)

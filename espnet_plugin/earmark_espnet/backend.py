@@ -30,7 +30,6 @@ class EspnetBackend(BatchingBackend):
     """On a CPU it takes one piece at a time by default, as ESPnet's encoders hear a little of a batch's padding."""
 
     may_overlap = True
-    told: str | None = None  # the language of the latest recording, if it had one of its own
 
     def __init__(self, speech2text: Any) -> None:
         model = model_of(speech2text)
@@ -58,11 +57,9 @@ class EspnetBackend(BatchingBackend):
         least = round((self.padded_to or SHORTEST) * self.sample_rate)  # OWSM was trained on whole windows
         waves = [torch.from_numpy(np.pad(each.samples, (0, max(least - len(each.samples), 0)))) for each in pieces]
         with self.attachment.call([]):
-            if hasattr(self.speech2text, "lang_sym") and (language := pieces[0].recording.language) != self.told:
-                self.speech2text.lang_sym = language_symbol(
-                    self.speech2text, language or self.attachment.options.language
-                )
-                self.told = language
+            if hasattr(self.speech2text, "lang_sym"):
+                language = pieces[0].recording.language or self.attachment.options.language
+                self.speech2text.lang_sym = language_symbol(self.speech2text, language)
             drafts = (
                 self._best_paths(waves) if self.is_ctc_only else self._search(waves, [each.phrases for each in pieces])
             )

@@ -11,9 +11,11 @@ from nemo.collections.asr.modules import ConformerEncoder, ConvASRDecoder
 
 from earmark.adapters.baleen import Baleen, LogitAttention, Settings
 from earmark.adapters.files import Adapter, Description, fingerprint, save_adapter
+from earmark.adapters.text_models import Speller
 from earmark.errors import EarmarkError
 from earmark.integration.attachment import Attachment
 from earmark.phrases import PhraseList
+from earmark.search.lexicon.vocabulary import Vocabulary
 from earmark_nemo.huggingface import Wav2Vec2
 
 METHODS = ("baleen", "logit-attention")
@@ -30,6 +32,13 @@ def layers_of(encoder: Any) -> Any:
     return encoder.backbone.encoder.layers if isinstance(encoder, Wav2Vec2) else encoder.layers
 
 
+def _pieces_of(vocabulary: Vocabulary, tokenizer: Any, phrase: str) -> list[int]:
+    """A phrase that the model cannot spell has none."""
+    if tokenizer is None or hasattr(tokenizer, "ids_to_lang"):  # of letters, or of several languages
+        return vocabulary.spell(f" {phrase}") or []
+    return vocabulary.spell_as_trained(f" {phrase}", tokenizer.text_to_ids) or []
+
+
 class Injection:
     """An utterance with an empty list passes through untouched."""
 
@@ -43,10 +52,13 @@ class Injection:
         self.method, self.settings, self.weight = method, Settings(**settings), self.head.decoder_layers[0].weight
         self.base_model = str(model.cfg.get("base_model") or type(model).__name__)
         vocab_size, size, _ = self.weight.shape
+        self.speller = Speller(
+            partial(_pieces_of, attachment.vocabulary, getattr(model, "tokenizer", None)), vocab_size - 1
+        )
         self.module: Any = (
-            Baleen(self.settings, len(layers_of(self.encoder)), size)
+            Baleen(self.settings, len(layers_of(self.encoder)), size, self.speller)
             if method == "baleen"
-            else LogitAttention(self.settings, size, vocab_size)
+            else LogitAttention(self.settings, size, vocab_size, self.speller)
         )
         self.module.eval()
         self.given: tuple[torch.Tensor, list[bool]] | None = None  # by a training step, in place of the call's lists

@@ -38,4 +38,6 @@ def train(config_path: str, overrides: Sequence[str] = ()) -> None:
     model.setup_training_data(config.model.train_ds)
     model.setup_validation_data(config.model.validation_ds)
     model.setup_optimization(config.model.optim)
+    if config.get("warm_up") and not trainer.ckpt_path:
+        model.warm_up(config.warm_up)
     trainer.fit(model)

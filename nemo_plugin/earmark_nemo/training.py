@@ -1,6 +1,7 @@
 """Trains BaLEEN in NeMo's own trainer, with its data loaders and its experiment manager."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,13 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from earmark.adapters.sampling import with_negatives
+from earmark.adapters.piece_bias import start_as_piece_bias
+from earmark.adapters.sampling import some_words, with_negatives
+from earmark.adapters.text_models import PIECES
 from earmark.errors import EarmarkError
 from earmark.evaluation.metrics import Tally, tally
-from earmark.io.manifest import read_manifest
+from earmark.io.manifest import Row, read_manifest
+from earmark_nemo.injection import layers_of
 from earmark_nemo.model import SUBMODULE, BiasedModel
 
 
@@ -32,6 +36,19 @@ class TrainingModel(BiasedModel):
         for parameter in vars(self).pop("learned_before"):
             parameter.requires_grad_(True)
 
+    def warm_up(self, steps: int) -> None:
+        """Start as a bias toward the list's pieces. The training texts tell which pieces are common."""
+        injection, last = self.injection, len(layers_of(self.encoder)) - 1
+        if (
+            injection.method != "baleen"
+            or injection.settings.text_model != PIECES
+            or last not in injection.module.layers
+        ):
+            raise EarmarkError(f"a warm-up is for BaLEEN on the last layer, with text_model: {PIECES}. Set warm_up=0")
+        words = (word for row in _manifest_rows(self.cfg.train_ds) for word in row.string("text").split())
+        spoken = Counter(piece for word in words for piece in injection.speller.pieces_of(word))
+        start_as_piece_bias(injection.module, injection.weight[..., 0], spoken, steps)
+
     def train(self, mode: bool = True) -> Any:
         """The backbone stays in evaluation mode, so that its batch-norm statistics stay as they are."""
         self.stock.train(False)
@@ -49,9 +66,13 @@ class TrainingModel(BiasedModel):
     def training_step(self, batch: Any, number: int) -> dict[str, torch.Tensor]:
         self.train()  # `transcribe` wakes the encoder up
         rows = self._rows(batch[4], self._train_dl, self.cfg.train_ds)
-        keywords, negatives = [row["keywords"] for row in rows], [row.get("hard_negatives") or [] for row in rows]
-        draw = random.Random(f"{self.global_step} {self.global_rank}")
-        lists = with_negatives(keywords, negatives, self.injection.settings.hard_negatives, draw)
+        draw, settings = random.Random(f"{self.global_step} {self.global_rank}"), self.injection.settings
+        keywords = [
+            some_words(text, draw) if draw.random() < settings.word_lists else row["keywords"]
+            for row, text in zip(rows, self._texts(batch), strict=True)
+        ]
+        negatives = [row.get("hard_negatives") or [] for row in rows]
+        lists = with_negatives(keywords, negatives, settings.hard_negatives, draw)
         loss = self._forward(batch, lists)[0]
         self.injection.lessons += 1
         self.log("train_loss", loss, prog_bar=True, batch_size=len(lists))
@@ -62,15 +83,8 @@ class TrainingModel(BiasedModel):
         loaders = self._validation_dl if isinstance(self._validation_dl, list) else [self._validation_dl]
         lists = [row["keywords"] for row in self._rows(batch[4], loaders[dataloader_idx], self.cfg.validation_ds)]
         loss, log_probs, frames = self._forward(batch, lists)
-        decoding = getattr(self, "ctc_decoding", self.decoding)
-        heard = decoding.stock.ctc_decoder_predictions_tensor(log_probs, frames)
-        said = [
-            decoding.decode_ids_to_str(tokens[:length].tolist())
-            for tokens, length in zip(batch[2], batch[3], strict=True)
-        ]
-        self.tallies += [
-            tally(text, result.text, keywords) for text, result, keywords in zip(said, heard, lists, strict=True)
-        ]
+        heard = self._ctc_decoding.stock.ctc_decoder_predictions_tensor(log_probs, frames)
+        self.tallies += map(tally, self._texts(batch), (result.text for result in heard), lists)
         self.log("val_loss", loss, batch_size=len(lists), sync_dist=True, add_dataloader_idx=False)
 
     def on_validation_epoch_end(self, *args: Any, **kwargs: Any) -> None:
@@ -88,6 +102,14 @@ class TrainingModel(BiasedModel):
             module.best_kmr.fill_(kmr)
             if self.trainer.is_global_zero:
                 self.injection.save(folder)
+
+    @property
+    def _ctc_decoding(self) -> Any:
+        return getattr(self, "ctc_decoding", self.decoding)
+
+    def _texts(self, batch: Any) -> list[str]:
+        pairs = zip(batch[2].tolist(), batch[3].tolist(), strict=True)
+        return [self._ctc_decoding.decode_ids_to_str(tokens[:length]) for tokens, length in pairs]
 
     def _forward(self, batch: Any, lists: list[list[str]]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         self.injection.given = self.injection.module(lists), [True] * len(lists)
@@ -112,12 +134,8 @@ class TrainingModel(BiasedModel):
             rows = [cut.custom or {} for cut in names]
         else:
             if id(loader) not in self.rows:
-                paths = config.manifest_filepath
-                manifests = (Path(path) for path in (paths.split(",") if isinstance(paths, str) else paths))
                 self.rows[id(loader)] = {
-                    _key(row.audio(), row.fields.get("offset")): row.fields
-                    for path in manifests
-                    for row in read_manifest(path)
+                    _key(row.audio(), row.fields.get("offset")): row.fields for row in _manifest_rows(config)
                 }
             samples = (loader.dataset.get_manifest_sample(index) for index in names.tolist())
             rows = [self.rows[id(loader)].get(_key(Path(sample.audio_file), sample.offset), {}) for sample in samples]
@@ -134,6 +152,12 @@ def _ctc_losses(
     losses = functional.ctc_loss(by_frame, tokens.long(), frames.long(), lengths.long(), blank, "none", True)
     is_repeat = (tokens[:, 1:] == tokens[:, :-1]) & (torch.arange(1, tokens.shape[1]).to(tokens) < lengths[:, None])
     return losses.masked_fill(lengths + is_repeat.sum(1) > frames, torch.inf)
+
+
+def _manifest_rows(config: Any) -> Iterator[Row]:
+    paths = config.manifest_filepath
+    for path in paths.split(",") if isinstance(paths, str) else paths:
+        yield from read_manifest(Path(path))
 
 
 def _key(audio: Path, offset: float | None) -> tuple[Path, float]:

@@ -1,14 +1,15 @@
-# BaLEEN on the small Conformer of `make small-models`, for two cores.
+# BaLEEN on the small CTC Conformer of `benchmarks/small_models.py`, for two cores.
 name: baleen # the folder under exp
 method: baleen # or logit-attention
-base_model: exp/small/hybrid.nemo
+base_model: exp/small/ctc.nemo
 corpus: exp/corpus
 real_speech: # each source a manifest, a Kaldi data folder, a LibriSpeech folder or a Common Voice .tsv
-  train: {source: "${oc.env:DATA}/train.jsonl", rows: [0, 2400, 2], manifest: exp/real-speech/train.jsonl} # from, to, step
+  train: {source: "${oc.env:DATA}/train.jsonl", rows: [0, 2400, 6], manifest: exp/real-speech/train.jsonl} # from, to, step
   dev: {source: "${oc.env:DATA}/dev.jsonl", rows: [0, null, 5], manifest: exp/real-speech/dev.jsonl}
 cache: exp/frozen
 seed: 0
-adapter: {layers: all, text_model: characters, text_layer: 1, size: 256, hard_negatives: 100}
+warm_up: 500 # steps without audio
+adapter: {layers: all, text_model: pieces, size: 256, latents: 4, hard_negatives: 100, word_lists: 0.5, temperature: 1.3}
 model:
   train_ds:
     manifest_filepath: "${corpus}/train.jsonl,${real_speech.train.manifest}"
@@ -25,12 +26,12 @@ model:
     normalize_transcripts: false
   optim:
     name: adamw
-    lr: 0.001
+    lr: 0.0001
     sched: {name: WarmupAnnealing, warmup_ratio: 0.1}
 trainer:
   accelerator: auto
   devices: 1
-  max_steps: 3000
+  max_steps: 1500
   val_check_interval: 250
   check_val_every_n_epoch: null
   num_sanity_val_steps: 0

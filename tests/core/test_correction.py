@@ -11,6 +11,7 @@ from earmark.search import biaser
 from earmark.search.biaser import Biaser
 from earmark.search.correction.candidates import Verdict
 from earmark.search.correction.draft import Draft
+from earmark.search.correction.edits import Edit
 from earmark.search.correction.result import write_into
 from earmark.search.correction.streams import Settled
 from earmark.search.evidence.alignment import edit_path, path_tokens
@@ -111,7 +112,8 @@ def test_each_rejected_candidate_has_its_reason():
         [draft], [Biaser(PhraseList(["Grafana", "Gravena", "Sew"]), draft.vocabulary, Options())], breadth=2
     )
     assert len(correction.edits) == 1
-    reasons = {(edit.phrase, edit.replaced): edit.verdict for edit in correction.rejected}
+    judged = (Edit.of(correction.candidates, row) for row in range(len(correction.candidates)))
+    reasons = {(edit.phrase, edit.replaced): edit.verdict for edit in judged}
     assert reasons["Sew", "see"] == Verdict.OUTWEIGHED
     assert Verdict.OVERLAPPED in (reasons.get(("Grafana", "gravana")), reasons.get(("Gravena", "gravana")))
 

@@ -276,11 +276,11 @@ def data(tmp_path):
     return tmp_path
 
 
-def test_the_recipe_runs_every_stage_with_two_processes_and_resumes(data):
-    def run(epochs, *stages):
+def test_the_recipe_trains_in_two_processes_resumes_in_one_and_runs_every_stage(data):
+    def run(epochs, devices, *stages):
         changes = {
             "warm_up": {"steps": 20},
-            "num_device": 2,
+            "num_device": devices,
             "trainer": {"max_epochs": epochs, "accelerator": "cpu"},
         }
         (data / "conf.yaml").write_text(
@@ -291,8 +291,8 @@ def test_the_recipe_runs_every_stage_with_two_processes_and_resumes(data):
             command, cwd=data, env={**os.environ, "DATA": str(data)}, text=True, stderr=subprocess.STDOUT
         )
 
-    run(1, "prepare", "train")
-    output = run(2, "all")
+    run(1, 2, "prepare", "train")
+    output = run(2, 1, "all")
     assert "Restored all states" in output
     assert "B-WER" in output
     assert Adapter(str(data / "exp/context-attention-published/adapter")).description.base_model == WHISPER

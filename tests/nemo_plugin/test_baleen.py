@@ -154,6 +154,7 @@ def recipe(toy, tmp_path):
         RECIPE / "small.yaml",
         *settings,
         "adapter.size=32",
+        "warm_up=20",
     ]
 
 
@@ -217,3 +218,8 @@ def test_wav2vec2s_own_transcript_costs_it_little_though_it_ends_on_a_space():
     tokens = torch.tensor([[model.decoder.vocabulary.index(letter) for letter in heard.text.strip()]])
     batch = torch.from_numpy(CLIPS[1])[None], torch.tensor([len(CLIPS[1])]), tokens, torch.tensor([tokens.shape[1]])
     assert model.train()._forward(batch, [["Oslo"]])[0] < 4
+
+
+def test_the_warm_up_needs_pieces(toy):
+    with pytest.raises(earmark.EarmarkError, match="text_model: pieces"):
+        with_new_adapter(ASRModel.restore_from(toy("nemo/hybrid"))).warm_up(1)

@@ -291,10 +291,10 @@ def test_a_prompt_counts_only_if_it_is_a_list(prompt, terms):
 
 
 def test_no_other_address_without_a_key(earmark_cli, monkeypatch):
-    monkeypatch.delenv("EARMARK_API_KEY", raising=False)
+    monkeypatch.delenv("EARMARK_SERVER_KEY", raising=False)
     monkeypatch.setattr(socket, "create_server", None)
     status, _, errors = earmark_cli("serve", "--model", "none", "--host", "0.0.0.0")
-    assert (status, "set EARMARK_API_KEY" in errors) == (1, True)
+    assert (status, "set EARMARK_SERVER_KEY" in errors) == (1, True)
 
 
 def test_sigterm_finishes_the_request_in_hand_and_nothing_is_logged_or_kept(toy, tmp_path):

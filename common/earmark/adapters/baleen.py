@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from earmark.adapters.text_models import text_model
+from earmark.adapters.text_models import Speller, text_model
 from earmark.errors import EarmarkError
 
 
@@ -19,11 +19,12 @@ class Settings:
     """The `baleen` or `logit_attention` block of a config. The defaults are the paper's."""
 
     layers: Any = "all"
-    text_model: str = "google/byt5-small"  # or "characters"
+    text_model: str = "google/byt5-small"  # or "characters", or "pieces"
     text_layer: int = 7
     latents: int = 16
     size: int = 512
     hard_negatives: int = 20  # the most that are mixed into a training list
+    word_lists: float = 0.0  # the share of training lists that have any words of the text, and not its keywords
     temperature: float = 1.0  # of the CTC loss. Above 1, words that an overconfident model has right also count.
 
 
@@ -46,9 +47,10 @@ def choose_layers(layers: str | Sequence[int], count: int) -> list[int]:
 class Bottleneck(nn.Module):
     """M = Perceiver(Q, FFN(LM(x))): one block of cross-attention and then self-attention."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, speller: Speller | None) -> None:
         super().__init__()
-        self.text, size = text_model(settings.text_model, settings.text_layer), settings.size
+        size = settings.size
+        self.text = text_model(settings.text_model, settings.text_layer, size, speller)
         self.project = nn.Sequential(
             nn.LayerNorm(self.text.size), nn.Linear(self.text.size, size), nn.GELU(), nn.Linear(size, size)
         )
@@ -66,9 +68,9 @@ class Bottleneck(nn.Module):
 class Baleen(nn.Module):
     """Equations 1 and 2: a list becomes one offset for each chosen layer, which is 0 before training."""
 
-    def __init__(self, settings: Settings, layers: int, encoder_size: int) -> None:
+    def __init__(self, settings: Settings, layers: int, encoder_size: int, speller: Speller | None = None) -> None:
         super().__init__()
-        self.layers, self.bottleneck = choose_layers(settings.layers, layers), Bottleneck(settings)
+        self.layers, self.bottleneck = choose_layers(settings.layers, layers), Bottleneck(settings, speller)
         self.maps = nn.ModuleList(nn.Linear(settings.size, encoder_size) for _ in self.layers)
         self.scales = nn.Parameter(torch.zeros(len(self.layers)))
 
@@ -81,9 +83,9 @@ class Baleen(nn.Module):
 class LogitAttention(nn.Module):
     """The paper's baseline: s + XAttn(H, M, M), which is s before training."""
 
-    def __init__(self, settings: Settings, encoder_size: int, vocab_size: int) -> None:
+    def __init__(self, settings: Settings, encoder_size: int, vocab_size: int, speller: Speller | None = None) -> None:
         super().__init__()
-        self.bottleneck, self.query = Bottleneck(settings), nn.Linear(encoder_size, settings.size)
+        self.bottleneck, self.query = Bottleneck(settings, speller), nn.Linear(encoder_size, settings.size)
         self.attention = nn.MultiheadAttention(settings.size, 8, batch_first=True)
         self.output = nn.Linear(settings.size, vocab_size, bias=False)
         nn.init.zeros_(self.output.weight)

@@ -11,10 +11,13 @@ from torch import nn
 from torch.nn import functional
 
 from earmark.adapters.phrase_encoder import PADDING, Entries
+from earmark.adapters.token_features import OUTPUT_SCALE, loss_features
 
 IGNORED = -100  # a position without a target
 POINTER_SIZE = 64
 RECENT = 10  # tokens
+# Before training, an entry scores minus this share of its token's loss, and a token is raised by about this many nats.
+LOSS_WEIGHT, FIRST_RAISE = 0.5, 3.0
 
 
 class ContextAttention(nn.Module):
@@ -72,15 +75,12 @@ class Pointer(nn.Module):
             begun = (history[:, None, -count:] == entries.tokens[:, :count]).all(-1) & (count < lengths)
             written.masked_fill_(begun, count)
         following = entries.tokens[torch.arange(len(lengths)), written]  # (positions, entries)
-        log_probs = logits.gather(1, following) - logits.logsumexp(-1, keepdim=True)
-        loss, best = -log_probs.clamp(min=-30), logits.amax(-1, keepdim=True) - logits.logsumexp(-1, keepdim=True)
+        loss, of_loss = loss_features(logits, following)
         likeness = (
             self.query(functional.layer_norm(states, states.shape[-1:])) @ self.key(entries.summaries).T / POINTER_SIZE
         )
         features = (
-            loss / 5,
-            loss.sqrt(),
-            (-best).sqrt().expand_as(loss),
+            *of_loss,
             (written > 0) * 2.0,
             written / 2,
             (lengths - written) / 2,
@@ -88,12 +88,12 @@ class Pointer(nn.Module):
         )
         score, bonus = self.judge(torch.stack(features, -1).to(states)).unbind(-1)
         likeness = likeness + offsets[0] + offsets[1] * (written > 0)
-        scores = functional.pad(4 * score - loss / 2 + likeness, (1, 0))
+        scores = functional.pad(OUTPUT_SCALE * score - LOSS_WEIGHT * loss + likeness, (1, 0))
         # Against loops, an entry is not begun at the end of the speech, or if it was begun a moment ago.
         stale = (history[:, -RECENT:, None] == entries.tokens[:, 0]).any(1) | (logits.argmax(-1, keepdim=True) == end)
         picked = scores.masked_fill(functional.pad(stale & (written == 0), (1, 0)), -torch.inf).argmax(-1, keepdim=True)
         entry = (picked - 1).clamp(min=0)
-        raised = functional.softplus(4 * bonus + likeness + 3).gather(1, entry) * (picked > 0)
+        raised = functional.softplus(OUTPUT_SCALE * bonus + likeness + FIRST_RAISE).gather(1, entry) * (picked > 0)
         token, continues = following.gather(1, entry), (written > 0).gather(1, entry) & (picked > 0)
         return Pointed(logits.scatter_add(1, token, raised), scores, token, -loss.gather(1, entry) * continues)
 

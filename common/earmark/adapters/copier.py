@@ -18,7 +18,7 @@ from earmark.adapters.warm_up import Standard, imitate, last_of
 # In nats, fitted on dev-other: what an entry scores for holding the next token and the latest one, and the dummy.
 NEXT_SCORE, LATEST_SCORE, DUMMY_SCORE = 10.0, 3.5, 9.5
 # Also in nats: how much more attention the entry's next token gets, and how far copying raises a token's logit.
-ATTENTION, RAISED = 5.0, 5.0
+ATTENTION, RAISED = 5.0, 3.0
 LAST_LAYER_WEIGHT = 30.0  # in fitting the dummy, which in the other layers only has to win
 RIDGE, RIDGE_UNCENTERED = 0.03, 0.003  # of the mean square
 

@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from earmark.adapters.phrase_encoder import PADDING, Entries, PhraseEncoder
+from earmark.adapters.token_features import OUTPUT_SCALE, loss_features
 from earmark.adapters.warm_up import Standard, imitate, last_of
 
 HELD_BELOW = 0.5  # nats, so that an ordinary token that is nearly the best also stays ahead
@@ -68,11 +69,10 @@ class DynamicVocabulary(nn.Module):
         context = self.linear2(states) @ self.linear3(entries.summaries).T / states.shape[-1] ** 0.5
         first = logits[..., entries.tokens[:, 0]]
         if self.judge and spelling is not None:
-            total = logits.logsumexp(-1, keepdim=True)
-            loss, least = (total - first).clamp(max=30), (total - logits.amax(-1, keepdim=True)).expand_as(first)
+            _, of_loss = loss_features(logits, entries.tokens[:, 0].expand_as(first))
             lengths = (entries.tokens != PADDING).sum(1).expand_as(first)
-            features = torch.stack([loss / 5, loss.sqrt(), least.sqrt(), lengths / 2, *spelling.unbind(-1)], -1)
-            context = context + 4 * self.judge(features.to(states))[..., 0]
+            features = torch.stack([*of_loss, lengths / 2, *spelling.unbind(-1)], -1)
+            context = context + OUTPUT_SCALE * self.judge(features.to(states))[..., 0]
         return torch.cat([logits, context + first if self.first_token else context], -1)
 
     def embed(self, tokens: torch.Tensor, embeddings: torch.Tensor, entries: Entries) -> torch.Tensor:

@@ -3,7 +3,6 @@
 Section III-C of "How to Recognize New Words" (arXiv 2608.05759), and BaLEEN's dynamic context.
 """
 
-import math
 import random
 from collections import deque
 from collections.abc import Hashable, Sequence
@@ -11,6 +10,7 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T", bound=Hashable)
 REMEMBERED = 20_000  # phrases of earlier lists
+MAX_WORDS = 5  # that stand for an utterance's keywords, of which the corpus has about three
 DRAWS_PER_PLACE = 4  # enough to fill a list, though some draws are spoken and some repeat
 
 
@@ -35,11 +35,6 @@ class ListSampler(Generic[T]):
         return chosen + distractors[: max(self.size - len(chosen), 0)]
 
 
-def crowding(entries: int, trained_with: int | None) -> float:
-    """The nats by which each entry of a longer list than an adapter was trained with is less likely to be spoken."""
-    return math.log(max(entries / trained_with, 1)) if trained_with else 0.0
-
-
 def with_negatives(
     keywords: Sequence[Sequence[str]], negatives: Sequence[Sequence[str]], most: int, draw: random.Random
 ) -> list[list[str]]:
@@ -51,6 +46,12 @@ def with_negatives(
     for own, others in zip(map(dict.fromkeys, keywords), negatives, strict=True):
         lists.append([*own, *_some(draw, [phrase for phrase in dict.fromkeys(others) if phrase not in own], count)])
     return lists
+
+
+def some_words(text: str, draw: random.Random) -> list[str]:
+    """A few of a text's words to stand for its keywords, and rather the long ones."""
+    words = text.split()
+    return draw.choices(words, [len(word) ** 2 for word in words], k=draw.randint(1, MAX_WORDS)) if words else []
 
 
 def _some(draw: random.Random, phrases: Sequence[T], most: int) -> list[T]:

@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from earmark.adapters.phrase_encoder import PADDING
+from earmark.adapters.token_features import SCALE
 
 LETTERS = 10  # that are compared, of a token and of an entry
 FAVORED = 8  # tokens
@@ -18,7 +19,6 @@ MARK, END, SYMBOLS = 27, 32, 33  # a space is 0, a to z are 1 to 26, and other s
 # For each feature, the weight that a token's log-probability starts with.
 WEIGHTS = (1.0, 0.3)
 SAME, DIFFERENT, SHIFTED = 0.7, -0.7, 0.3  # what a pair of letters starts with, in nats
-SCALE = 5.0  # nats that make a feature of 1
 
 
 class Spelling(nn.Module):

@@ -1,6 +1,7 @@
 """What reads a list for BaLEEN. Each gives (lists, tokens, size) states, and which of them are padding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import nn
@@ -13,7 +14,7 @@ from earmark.phrases.prompt import listing, too_long
 
 MAX_TOKENS = 4096  # of a list, for a T5 encoder, whose time grows with their square
 MAX_BYTES = 1_000_000  # for `Characters`, whose memory grows in step with them
-CHARACTERS = "characters"  # as the name of a text model
+CHARACTERS, PIECES = "characters", "pieces"  # as the names of text models
 PADDING = 256  # after the bytes
 
 
@@ -57,5 +58,31 @@ class Characters(nn.Module):
         return states.transpose(1, 2), tokens == PADDING
 
 
-def text_model(name: str, layer: int) -> Pretrained | Characters:
+class Speller(NamedTuple):
+    """How the recognizer itself writes a phrase."""
+
+    pieces_of: Callable[[str], Sequence[int]]
+    blank: int  # which comes after them all
+
+
+class Pieces(nn.Module):
+    """Embeds the recognizer's own pieces that a list has. It learns with the adapter."""
+
+    blanks = 20  # that every list also has, so that a piece counts about as much alone as among a few
+
+    def __init__(self, speller: Speller, size: int) -> None:
+        super().__init__()
+        self.speller, self.size, self.embed = speller, size, nn.Embedding(speller.blank + 1, size)
+        nn.init.normal_(self.embed.weight, std=0.1)
+
+    def forward(self, lists: Sequence[Sequence[str]], device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+        pieces_of, blank = self.speller
+        rows = ([blank] * self.blanks + sorted(set[int]().union(*map(pieces_of, phrases))) for phrases in lists)
+        tokens = pad_sequence([*map(torch.tensor, rows)], True, -1).to(device)
+        return self.embed(tokens.clamp(min=0)), tokens < 0
+
+
+def text_model(name: str, layer: int, size: int, speller: Speller | None) -> Pretrained | Characters | Pieces:
+    if name == PIECES and speller:
+        return Pieces(speller, size)
     return Characters(layer) if name == CHARACTERS else Pretrained(name, layer)

@@ -1,6 +1,5 @@
 """The baseline of Kwok and Yip 2025 (arXiv 2509.09196): a trie of each phrase's own tokens, whose rewards are kept."""
 
-import copy
 from collections.abc import Iterable, Sequence
 
 import torch
@@ -23,10 +22,10 @@ class TokenTrie:
         self.is_complete = torch.zeros(len(self.token), dtype=torch.bool)
         self.is_complete[complete] = True
 
-    def to(self, device: torch.device) -> "TokenTrie":
-        moved = copy.copy(self)
-        vars(moved).update({name: value.to(device) for name, value in vars(self).items() if torch.is_tensor(value)})
-        return moved
+    def move_to(self, device: torch.device) -> None:
+        self.parent, self.token, self.is_complete = (
+            table.to(device) for table in (self.parent, self.token, self.is_complete)
+        )
 
     def step(self, node: int, token: int) -> int:
         """A token that leaves a phrase may begin another."""

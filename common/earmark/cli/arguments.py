@@ -29,7 +29,7 @@ def add_model(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument("--language", metavar="L", help="a code such as de; by default the model's own choice")
     parser.add_argument("--adapter", metavar="DIR", help="a trained adapter's folder or Hugging Face name")
     parser.add_argument("--shortlist-model", metavar="M", help="filters the list for a prompt or an adapter")
-    parser.add_argument("--strength", type=float, metavar="S", help="multiplies every reward (default: 1)")
+    parser.add_argument("--strength", type=float, metavar="S", help="above 1, more edits (default: 1)")
     parser.add_argument("--keep", action="append", metavar="WORDS", help="never edit these; may be repeated")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any other option")
     parser.add_argument("--device", help="such as cpu or cuda:1; by default a GPU if there is one")

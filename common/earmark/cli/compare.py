@@ -4,7 +4,6 @@ import argparse
 import shlex
 from collections.abc import Iterator
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from earmark.cli.arguments import add_model, add_phrases, load_arguments, read_p
 from earmark.cli.messages import progress, tell
 from earmark.cli.workers import add_workers, is_spread, spread
 from earmark.errors import EarmarkError
+from earmark.integration.discovery import require_extra
 from earmark.io.manifest import read_manifest
 from earmark.phrases import PhraseList
 
@@ -34,8 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not all(map(find_spec, ["distributed", "jinja2", "matplotlib"])):
-        raise EarmarkError("this command needs the compare extra: pip install 'earmark[compare]'")
+    require_extra("compare", ["distributed", "jinja2", "matplotlib"])
     from earmark.evaluation import comparison, report
     from earmark.evaluation.protocol import with_keywords, with_listed_keywords
 

@@ -4,7 +4,6 @@ import argparse
 import string
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from earmark.cli.messages import progress, tell
 from earmark.corpus import articles
 from earmark.corpus.entities import DEFAULT_MODEL, KEY_VARIABLE
 from earmark.errors import EarmarkError
+from earmark.integration.discovery import require_extra
 from earmark.io.journal import Journal
 
 VOICES = [f"en_US-{name}-medium" for name in ("ljspeech", "john", "bryce", "kristin", "norman")]
@@ -37,8 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not all(map(find_spec, ["piper", "pysbd", "transformers"])):
-        raise EarmarkError("this command needs the corpus extra: pip install 'earmark[corpus]'")
+    require_extra("corpus", ["piper", "pysbd", "transformers"])
     from earmark.corpus.build import Settings, speak_article, write_manifests
 
     output = arguments.output

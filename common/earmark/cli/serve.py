@@ -5,16 +5,16 @@ import os
 import signal
 import socket
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 
 from earmark.cli.arguments import add_model, add_phrases, load_model
 from earmark.cli.messages import tell
 from earmark.errors import EarmarkError
+from earmark.integration.discovery import require_extra
 from earmark.server.access import is_loopback
 from earmark.server.limits import Limits
 
-KEY_VARIABLE = "EARMARK_API_KEY"
+KEY_VARIABLE = "EARMARK_SERVER_KEY"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not all(map(find_spec, ["fastapi", "uvicorn", "python_multipart"])):
-        raise EarmarkError("this command needs the server extra: pip install 'earmark[server]'")
+    require_extra("server", ["fastapi", "uvicorn", "python_multipart"])
     import uvicorn
 
     from earmark.server.app import Service, create_app

@@ -29,9 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     def shorten(row: Row) -> str:
         kept = recognizer.shortlist(row.audio(), row.phrases(), **row.span())
         audio = {"audio_filepath": str(row.audio().absolute())} if moved else {}  # the output is a manifest too
-        return row.updated(
-            **audio, phrases=[entry if isinstance(entry, str) else entry.to_dict() for entry in kept.entries()]
-        )
+        return row.updated(**audio, phrases=kept.to_json())
 
     settings = [*result_settings(arguments, phrases), moved]
     status = write_rows(rows, partial(one_by_one, shorten), arguments.output, arguments.stdout, settings, written)

@@ -4,10 +4,10 @@ import argparse
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from importlib.util import find_spec
 from typing import Any, TypeVar
 
-from earmark.errors import EarmarkError
+from earmark.checks import check_count
+from earmark.integration.discovery import require_extra
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -19,11 +19,9 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
 
 
 def is_spread(arguments: argparse.Namespace) -> bool:
-    if arguments.workers < 1:
-        raise EarmarkError(f"--workers must be 1 or more, not {arguments.workers}")
-    wanted = arguments.workers > 1 or bool(arguments.scheduler)
-    if wanted and not find_spec("distributed"):
-        raise EarmarkError("--workers and --scheduler need the compare extra: pip install 'earmark[compare]'")
+    check_count("--workers", arguments.workers)
+    if wanted := arguments.workers > 1 or bool(arguments.scheduler):
+        require_extra("compare", ["distributed"], "work on several processes")
     return wanted
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from earmark.audio import write_audio
 from earmark.corpus.articles import Article
-from earmark.corpus.entities import Tagger, endpoint_tagger, local_tagger
+from earmark.corpus.entities import Tagger, endpoint_tagger, local_tagger, unspoken
 from earmark.corpus.sentences import as_written, split_sentences
 from earmark.corpus.speech import SAMPLE_RATE, Voice
 from earmark.errors import EarmarkError
@@ -44,10 +44,8 @@ def write_manifests(articles: Sequence[list[dict[str, Any]]], output: Path, seed
     if len(spoken) <= len(SPLITS):
         raise EarmarkError(f"three splits need three articles with names in them, and there are {len(spoken)}")
     random.Random(seed).shuffle(spoken)
-    splits = {
-        name: [spoken.pop() for _ in range(count)]
-        for name, count in {n: max(round(s * len(spoken)), 1) for n, s in SPLITS.items()}.items()
-    }
+    counts = {name: max(round(share * len(spoken)), 1) for name, share in SPLITS.items()}
+    splits = {name: [spoken.pop() for _ in range(count)] for name, count in counts.items()}
     hours = {}
     for name, chosen in {"train": spoken, **splits}.items():
         rows = [row for article in chosen for row in _with_negatives(article)]
@@ -76,7 +74,7 @@ def _rows(article: Article, settings: Settings, output: Path, name: str) -> Iter
 def _with_negatives(rows: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     every = sorted({keyword for row in rows for keyword in row["keywords"]})
     for row in rows:
-        yield {**row, "hard_negatives": [keyword for keyword in every if keyword.lower() not in row["text"].lower()]}
+        yield {**row, "hard_negatives": unspoken(every, row["text"])}
 
 
 @cache

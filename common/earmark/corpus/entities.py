@@ -50,6 +50,11 @@ def endpoint_tagger(address: str, model: str) -> Tagger:
     return lambda sentences: [tag(sentence) for sentence in sentences]
 
 
+def unspoken(keywords: Sequence[str], text: str) -> list[str]:
+    """Those that can be hard negatives for a text."""
+    return [keyword for keyword in keywords if keyword.lower() not in text.lower()]
+
+
 def _within(sentence: str, names: Sequence[str]) -> list[str]:
     """Those that stand in the sentence as whole words."""
     tidied = (name.strip(" .,'") for name in names)

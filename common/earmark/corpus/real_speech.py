@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earmark.audio import read_audio, write_audio
+from earmark.corpus.entities import unspoken
 from earmark.corpus.speech import SAMPLE_RATE
 from earmark.evaluation.protocol import with_keywords
 from earmark.io.journal import Journal
@@ -34,6 +35,6 @@ def write_real_speech(rows: Sequence[Row], manifest: Path) -> None:
             "duration": journal.get(source),
             "text": text,
         }
-        negatives = [keyword for keyword in drawn if keyword.lower() not in text.lower()]
+        negatives = unspoken(drawn, text)
         lines.append(json.dumps({**facts, "keywords": row.strings("keywords"), "hard_negatives": negatives}) + "\n")
     write_whole(manifest, "".join(lines))

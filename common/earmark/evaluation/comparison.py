@@ -80,7 +80,7 @@ def compare(
         (str(same[0].audio().absolute()), same[0].span(), [row.strings("phrases") for row in same])
         for same in zip(*listed.values(), strict=True)
     ]
-    starts, entries = range(0, len(rows), ROWS_PER_JOB), json.dumps([phrase.to_dict() for phrase in given])
+    starts, entries = range(0, len(rows), ROWS_PER_JOB), json.dumps(given.to_json())
     stamps = {name: model_stamps(system) for name, system in systems.items()}
     jobs = [
         Job(json.dumps(system), stamps[name], entries, [*listed], rows[i : i + ROWS_PER_JOB])

@@ -66,7 +66,8 @@ class Job:
 
     def __init__(self, number: int, recording: Recording | EarmarkError, backend: Backend, readers: Executor) -> None:
         self.number, self.examined = number, list[Examined]()
-        self.undrafted = 0  # pieces that have been taken
+        self.turns = self.undrafted = 0  # pieces that have been taken: all, and those still to be drafted
+        self.is_sequential = backend.is_sequential
         self.next_piece: Piece | None = None
         self.error = recording if isinstance(recording, EarmarkError) else None
         if isinstance(recording, Recording):
@@ -78,6 +79,18 @@ class Job:
             self.next_piece = None if self.error else next(self.pieces, None)
         except EarmarkError as error:
             self.next_piece, self.error = None, error
+
+    def take(self) -> tuple["Job", Piece]:
+        """Its next piece. Where the one after depends on this one's draft, it comes only once that is made."""
+        piece = self.next_piece
+        assert piece
+        self.undrafted += 1
+        self.turns += 1
+        if self.is_sequential:
+            self.next_piece = None
+        else:
+            self.advance()
+        return self, piece
 
     def add(self, examined: Examined) -> None:
         self.examined.append(examined)
@@ -137,11 +150,7 @@ class Batcher:
                 self.begun.append(job)
             job = self.begun[place]
             while job.next_piece and len(pool) < wanted:
-                pool.append((job, job.next_piece))
-                job.undrafted += 1
-                if self.backend.is_sequential:
-                    break
-                job.advance()
+                pool.append(job.take())
             if len(pool) == wanted:
                 break
         return pool

@@ -28,9 +28,8 @@ def read_block(block: Any, phrases: Phrases = None, **options: Any) -> tuple[Phr
 
 def write_block(phrases: PhraseList, options: Options) -> dict[str, Any]:
     """A block that needs no other file. The list is one JSON string, in which OmegaConf finds no `${...}`."""
-    entries = [entry if isinstance(entry, str) else entry.to_dict() for entry in phrases.entries()]
     changed = {key: value for key, value in asdict(options).items() if value != getattr(Options, key)}
-    return {**changed, SAVED: json.dumps({"format": FORMAT, "phrases": entries}).replace("$", "\\u0024")}
+    return {**changed, SAVED: json.dumps({"format": FORMAT, "phrases": phrases.to_json()}).replace("$", "\\u0024")}
 
 
 def _read_saved(saved: str | None) -> PhraseList:

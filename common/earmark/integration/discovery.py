@@ -7,6 +7,7 @@ and `load(ModelSource, beam, device, options) -> Backend`.
 import json
 import sys
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -70,15 +71,16 @@ def look_up(name: str) -> ModelSource:
 
 def import_extra(name: str, extra: str, toolkit: str, model: str) -> Any:
     """Import a module that needs the package `toolkit`, which one of earmark's extras installs."""
-    _require_extra(extra, toolkit, model)
+    require_extra(extra, [toolkit], model)
     with mute():
         return import_module(name)
 
 
-def _require_extra(extra: str, module: str, model: str) -> None:
-    if not find_spec(module):
+def require_extra(extra: str, modules: Sequence[str], user: str = "this command") -> None:
+    """`modules` are some that the extra installs."""
+    if not all(map(find_spec, modules)):
         python = " on Python 3.12 or 3.13" if extra == "espnet" and sys.version_info < (3, 12) else ""
-        raise EarmarkError(f"{model} needs the {extra} extra: pip install 'earmark[{extra}]'{python}")
+        raise EarmarkError(f"{user} needs the {extra} extra: pip install 'earmark[{extra}]'{python}")
 
 
 def _entries() -> list[Any]:
@@ -98,7 +100,7 @@ def _is_ours(point: Any) -> bool:
 
 @cache
 def _on_the_hub(name: str) -> ModelSource:
-    _require_extra("espnet" if "whisper" in name.lower() else "nemo", "huggingface_hub", name)
+    require_extra("espnet" if "whisper" in name.lower() else "nemo", ["huggingface_hub"], name)
     import huggingface_hub
 
     try:  # a repository may hold a model twice, as a .nemo file and for transformers

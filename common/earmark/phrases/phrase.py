@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
+from earmark.checks import is_amount
 from earmark.errors import EarmarkError
 from earmark.phrases.fields import find_fields
 
@@ -52,7 +52,7 @@ class Phrase:
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not tidy(self.text):
             raise EarmarkError(f"a phrase must be text that is not blank, not {self.text!r}")
-        if isinstance(self.weight, bool) or not isinstance(self.weight, Real) or not 0 <= self.weight <= MAX_WEIGHT:
+        if not is_amount(self.weight) or self.weight > MAX_WEIGHT:
             raise EarmarkError(f'the weight of "{self.text}" must be a number from 0 to 1e12, not {self.weight!r}')
         object.__setattr__(self, "text", tidy(self.text))
         object.__setattr__(self, "weight", float(self.weight))

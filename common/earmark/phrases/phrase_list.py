@@ -68,6 +68,10 @@ class PhraseList:
         """Each entry in the form in which it was given."""
         return (self.details.get(i, text) for i, text in enumerate(self.texts))
 
+    def to_json(self) -> list[str | dict[str, Any]]:
+        """The entries as a manifest's `phrases` has them."""
+        return [entry if isinstance(entry, str) else entry.to_dict() for entry in self.entries()]
+
     def __add__(self, other: Phrases) -> "PhraseList":
         added = PhraseList.of(other)
         if not (self and added):

@@ -1,1 +1,1 @@
-"""Training-free biasing: the trie, rewards for beam search, the CTC spotter and the verifier."""
+"""Training-free biasing: the correction of a draft, and rewards for a beam search."""

@@ -67,8 +67,12 @@ def unless_misled(
 
 
 def is_loop(text: str) -> bool:
+    return compression_ratio(text) > MAX_COMPRESSION
+
+
+def compression_ratio(text: str) -> float:
     written = text.encode(errors="replace")
-    return len(written) > MAX_COMPRESSION * len(zlib.compress(written))
+    return len(written) / len(zlib.compress(written))
 
 
 def _lost_speech(text: str, plain: str) -> bool:

@@ -1,7 +1,6 @@
 """A transcript in each of the API's formats."""
 
 import json
-import zlib
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from earmark.io.cues import cues
 from earmark.io.subtitles import to_subtitles
+from earmark.search.first_pass import compression_ratio
 from earmark.server.form import Settings
 from earmark.transcript import Transcript
 
@@ -54,7 +54,7 @@ def _segments(transcript: Transcript) -> list[dict[str, Any]]:
     segments, position = list[dict[str, Any]](), 0
     for cue in cues(transcript):
         text, position = transcript.text[position : cue.span[1]], cue.span[1]
-        ratio = len(text.encode()) / len(zlib.compress(text.encode()))
+        ratio = compression_ratio(text)
         times = {"start": round(cue.start, 3), "end": round(cue.end, 3)}
         segments.append({"id": len(segments), **times, "text": text, "compression_ratio": ratio, **PLACEHOLDERS})
     return segments

@@ -35,7 +35,7 @@ class Order(Job):
     ) -> None:
         super().__init__(0, recording, backend, readers)
         self.is_stream, self.send, self.language = is_stream, send, recording.language
-        self.heard, self.sent, self.turns, self.is_over = NOTHING, list[Transcript](), 0, False
+        self.heard, self.sent, self.is_over = NOTHING, list[Transcript](), False
 
     def cancel(self) -> None:
         self.error = self.error or EarmarkError("the client has hung up")
@@ -112,20 +112,11 @@ class Engine(Batcher):
             if order.error:
                 order.advance()
         waiting = sorted((order for order in self.orders if order.next_piece), key=lambda order: order.turns)
-        pool = [self._take(order) for order in waiting[: self.batch_size]]
+        pool = [order.take() for order in waiting[: self.batch_size]]
         self.expected = len(pool) or self.expected
         # A processor gains nothing from a full batch, and it would make a newcomer wait longer. A stream's pieces must
         # come in order, which those of one batch do not.
-        for order in waiting if self.batch_size >= GPU_BATCH and not self.backend.is_sequential else ():
+        for order in waiting if self.batch_size >= GPU_BATCH else ():
             while order.next_piece and not order.is_stream and len(pool) < self.batch_size:
-                pool.append(self._take(order))
+                pool.append(order.take())
         return pool
-
-    def _take(self, order: Order) -> tuple[Job, Piece]:
-        piece = order.next_piece
-        assert piece
-        order.undrafted += 1
-        order.turns += 1
-        if not self.backend.is_sequential:
-            order.advance()
-        return order, piece

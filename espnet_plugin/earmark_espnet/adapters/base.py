@@ -21,7 +21,7 @@ from earmark_espnet.adapters.frozen import Frozen
 from earmark_espnet.scorer import ListScorer
 from earmark_espnet.whisper.cache import CrossAttentionCache
 from earmark_espnet.whisper.decoder import WhisperDecoder
-from earmark_espnet.whisper.tokenizer import WhisperTokenizer
+from earmark_espnet.whisper.tokenizer import tokenizer_for
 from earmark_espnet.whisper.trie_scorer import own_tokens
 
 Found = list[tuple[int, int, int]]  # (start, stop, entry) in one sequence
@@ -58,6 +58,8 @@ class AdaptedDecoder(WhisperDecoder):
         if isinstance(pretrained, str):  # an adapter keeps only its shape, and so loads without the download
             settings["phrase_encoder"] = encoder_shape(pretrained)
         self._set_up(settings, pretrained if isinstance(pretrained, str) else None)
+        if "phrases" in self.adapter:
+            self.adapter["phrases"].center(self.text_embeddings)
         self.decoder.requires_grad_(self.fine_tune)
 
     @classmethod
@@ -77,10 +79,9 @@ class AdaptedDecoder(WhisperDecoder):
         self.adapter: Any = torch.nn.ModuleDict()
         if "phrase_encoder" in own:
             shape, summary_size = own.pop("phrase_encoder"), own.pop("summary_size", None)
-            self.adapter["phrases"] = encoder = PhraseEncoder(self.size, shape, pretrained, summary_size)
-            encoder.center(self.text_embeddings)
+            self.adapter["phrases"] = PhraseEncoder(self.size, shape, pretrained, summary_size)
         if own.pop("spelling", False):
-            self.adapter["spelling"] = Spelling(Vocabulary.of(WhisperTokenizer(self.name).token_list).written)
+            self.adapter["spelling"] = Spelling(Vocabulary.of(tokenizer_for(self.name).token_list).written)
         self.spelling_features = Spelling.features if "spelling" in self.adapter else 0
         self.adapt(**own)
         self.adapter.requires_grad_(True)

@@ -10,7 +10,7 @@ from torch.nn import functional
 from earmark.adapters.context_attention import IGNORED, RECENT, ContextAttention, Pointed, Pointer, context_loss
 from earmark.adapters.copier import Sample, start_as_copier
 from earmark.adapters.phrase_encoder import PADDING, Entries
-from earmark.adapters.sampling import crowding
+from earmark.search.lexicon.index import crowding
 from earmark_espnet.adapters.base import AdaptedDecoder, Batch
 from earmark_espnet.whisper.decoder import Pass
 

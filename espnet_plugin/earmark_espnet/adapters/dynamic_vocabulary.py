@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from earmark.adapters.context_attention import IGNORED
 from earmark.adapters.dynamic_vocabulary import DynamicVocabulary, expand, held_back, second_thoughts, with_offset
-from earmark.adapters.sampling import crowding
 from earmark.errors import EarmarkError
 from earmark.search.biaser import Biaser
+from earmark.search.lexicon.index import crowding
 from earmark_espnet.adapters.base import AdaptedDecoder, Batch
 from earmark_espnet.scorer import ListScorer
 from earmark_espnet.whisper.cache import CrossAttentionCache

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import torch
@@ -19,7 +18,7 @@ from earmark_espnet.adapters.base import AdaptedDecoder, Batch
 from earmark_espnet.scorer import ListScorer
 from earmark_espnet.whisper.cache import CrossAttentionCache
 from earmark_espnet.whisper.decoder import Pass
-from earmark_espnet.whisper.tokenizer import WhisperTokenizer
+from earmark_espnet.whisper.tokenizer import tokenizer_for
 from earmark_espnet.whisper.trie_scorer import TrieScorer
 
 ONLY_FLAT = "look-ahead gates the paper's rewards, which are flat: with refund=false, also set reward=flat"
@@ -86,8 +85,5 @@ class LookaheadScorer(TrieScorer):
         if settings.reward != "flat":
             raise EarmarkError(ONLY_FLAT)
         biaser = Biaser(PhraseList.of(phrases), Vocabulary.of(token_list), settings)
-        super().__init__([biaser], _tokenizer(decoder.name))
+        super().__init__([biaser], tokenizer_for(decoder.name))
         self.predict, self.respell = decoder.predict, biaser.respell
-
-
-_tokenizer = cache(WhisperTokenizer)

@@ -14,8 +14,8 @@ from earmark.phrases.rarity import frequencies, surprisal
 from earmark.search.lexicon.vocabulary import Vocabulary
 from earmark_espnet.adapters.base import Batch
 from earmark_espnet.adapters.frozen import Frozen
-from earmark_espnet.whisper.checkpoint import END
-from earmark_espnet.whisper.tokenizer import START, WhisperTokenizer
+from earmark_espnet.whisper.speech2text import MODEL_CONF
+from earmark_espnet.whisper.tokenizer import tokenizer_for
 
 REGISTERED_NAME = "earmark_adapter"
 
@@ -36,12 +36,11 @@ class AdapterModel(ESPnetASRModel):
         start: str | None = None,
         **kwargs: Any,
     ) -> None:
-        fixed = {"ctc_weight": 0.0, "sym_sos": START, "sym_eos": END, "report_cer": False, "report_wer": False}
-        super().__init__(*args, **{**kwargs, **fixed})
+        super().__init__(*args, **{**kwargs, **MODEL_CONF})
         self.encoder.requires_grad_(False)
         if start:
             Adapter(start).load_into(self.decoder.trained())
-        self.prompt, self.language = WhisperTokenizer(self.decoder.name).prompt(language), language
+        self.prompt, self.language = tokenizer_for(self.decoder.name).prompt(language), language
         self.vocabulary, self.min_rarity = Vocabulary.of(self.token_list), min_rarity
         self.samplers = {mode: ListSampler[tuple[int, ...]](entries_per_utterance, list_size) for mode in (True, False)}
 

@@ -15,6 +15,7 @@ from tqdm import tqdm
 from earmark.audio import read_audio
 from earmark.evaluation.protocol import with_keywords, with_lists
 from earmark.evaluation.words import split_words
+from earmark.integration.hub import choose_device
 from earmark.io.datasets import read_dataset
 from earmark.io.journal import Journal
 from earmark.io.manifest import Row
@@ -72,8 +73,7 @@ def restyle(reference: str, heard: str) -> str:
 
 @torch.no_grad()
 def _cached_windows(rows: Sequence[Row], folder: Path, whisper: str, language: str) -> Iterator[dict[str, Any]]:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    speech2text = WhisperSpeech2Text(whisper, language, beam_size=1, device=device)
+    speech2text = WhisperSpeech2Text(whisper, language, beam_size=1, device=choose_device(None))
     journal = Journal(folder / "journal")
     for number, batch in enumerate(batched(_packed(tqdm(rows, str(folder))), WINDOWS_AT_ONCE)):
         inputs = [number, whisper, language, [text for _, text in batch]]

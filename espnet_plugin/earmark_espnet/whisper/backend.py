@@ -109,9 +109,9 @@ class WhisperBackend(BatchingBackend):
         frames, search = self._encode([piece.samples for piece in pieces]), self.speech2text.beam_search
         audio, is_timed = self.decoder.project_once(frames), self._is_timed(pieces[0].recording)
         carried = [self._carried_to(piece, audio.only([row])) for row, piece in enumerate(pieces)]
-        languages = [
-            each.language or self.speech2text.likeliest_languages(frames)[row] for row, each in enumerate(carried)
-        ]
+        is_known = all(each.language for each in carried)
+        likeliest = [] if is_known else self.speech2text.likeliest_languages(frames)
+        languages = [each.language or likeliest[row] for row, each in enumerate(carried)]
         contexts: list[list[int]] = [
             self.tokenizer.previous_tokens(each.previous) if each.previous else [] for each in carried
         ]

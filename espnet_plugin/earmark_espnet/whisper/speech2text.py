@@ -16,6 +16,7 @@ from earmark_espnet.whisper.rules import SEARCH_HOOKS, WhisperRules
 from earmark_espnet.whisper.tokenizer import WhisperTokenizer
 
 REGISTERED_NAME = "earmark_whisper"
+MODEL_CONF = {"ctc_weight": 0.0, "sym_sos": START, "sym_eos": END, "report_cer": False, "report_wer": False}
 
 
 class WhisperSpeech2Text(Speech2Text):
@@ -73,7 +74,7 @@ def _config(model: str, tokens: Path) -> dict[str, Any]:
         "decoder": REGISTERED_NAME,
         "decoder_conf": {"model": model},
         "model": "espnet",
-        "model_conf": {"ctc_weight": 0.0, "sym_sos": START, "sym_eos": END, "report_cer": False, "report_wer": False},
+        "model_conf": MODEL_CONF,
         "ctc_conf": {},
         "token_type": "hugging_face",
         "bpemodel": model,

@@ -1,6 +1,7 @@
 """Whisper's byte-level tokenizer, as ESPnet's tokenizer and token-id converter in one."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from espnet2.text.abs_tokenizer import AbsTokenizer
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
@@ -71,3 +72,6 @@ class WhisperTokenizer(AbsTokenizer):
 
     def get_num_vocabulary_size(self) -> int:
         return len(self.token_list)
+
+
+tokenizer_for = cache(WhisperTokenizer)  # for an adapter, which has only its model's name

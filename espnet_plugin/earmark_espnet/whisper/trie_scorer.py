@@ -25,7 +25,6 @@ class TrieScorer(ListScorer):
         self.tries = [_trie(biaser.index.complete, tokenizer) for biaser in biasers]
 
     def batch_score(self, ys: torch.Tensor, states: list[Any], xs: torch.Tensor) -> tuple[torch.Tensor, list[int]]:
-        self.tries = [trie if trie.token.device == ys.device else trie.to(ys.device) for trie in self.tries]
         ahead, latest, beam = self.predict(ys) if self.predict else None, ys[:, -1].tolist(), len(ys) // len(self.tries)
         nodes = [
             ROOT if state is None else self.tries[row // beam].step(state, latest[row])  # the prompt earns nothing
@@ -33,6 +32,7 @@ class TrieScorer(ListScorer):
         ]
         shares, options = [], self.options
         for utterance, trie in enumerate(self.tries):
+            trie.move_to(ys.device)
             own = slice(utterance * beam, (utterance + 1) * beam)
             kept = 1.0 if ahead is None else gate(trie, ahead[own], options.lookahead_top, options.lookahead_fade)
             shares.append(trie.shares(ys.new_tensor(nodes[own]), self.vocab_size + self.dynamic_tokens, kept))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from earmark.errors import EarmarkError, first_line
 from earmark.io.textfile import numbered_lines
-from earmark.phrases.fields import OF_A_LIST, find_fields, named_fields, plain
+from earmark.phrases.fields import OF_A_LIST, find_fields, plain
 from earmark.phrases.files.records import Record, at, from_mapping
 
 MAX_NESTING = 20
@@ -113,8 +113,8 @@ def _lists(value: Any, keys: tuple[str, ...], depth: int = 1) -> Iterator[_Found
 def _record(place: str, entry: Any) -> Record:
     if isinstance(entry, str | None):
         return Record(place, entry)
-    if not isinstance(entry, dict) or "phrase" not in named_fields(entry):
-        raise EarmarkError(f'{place}: not a phrase: {WAY_OUT}, and put quotes around a phrase that has ": " in it')
     with at(place):
-        fields = find_fields(tuple(entry))
+        fields = find_fields(tuple(entry) if isinstance(entry, dict) else ())
+        if not fields.phrase:
+            raise EarmarkError(f'not a phrase: {WAY_OUT}, and put quotes around a phrase that has ": " in it')
     return from_mapping(place, entry, fields)

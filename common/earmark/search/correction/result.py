@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from earmark.search.correction.candidates import Candidates, Verdict
+from earmark.search.correction.candidates import Candidates
 from earmark.search.correction.draft import UNPLACED, Draft, place_words, words_of
 from earmark.search.correction.edits import Edit, edit_tokens
 from earmark.search.correction.recording import NOTHING, Heard
@@ -23,11 +23,6 @@ class Correction:
     @property
     def draft(self) -> Draft:
         return self.candidates.draft
-
-    @property
-    def rejected(self) -> list[Edit]:
-        rows = np.flatnonzero(self.candidates.verdict > Verdict.IN_DRAFT).tolist()
-        return [Edit.of(self.candidates, row) for row in rows]
 
     @property
     def tokens(self) -> list[int]:

@@ -14,7 +14,7 @@ from earmark.phrases.folding import UNSPACED
 from earmark.phrases.meaning import carries_meaning
 from earmark.phrases.rarity import COMMON
 from earmark.search.lexicon.index import Index
-from earmark.search.lexicon.trie import Trie, build_trie_from_lines
+from earmark.search.lexicon.trie import Trie, build_word_trie
 
 # The most that a part earns, in nats: at COMMON and below, and for each nat by which its rarest word is rarer.
 LITTLE, PER_RARITY = 1.0, 1.2
@@ -36,7 +36,7 @@ def payable(index: Index) -> Payable:
             other_share, other_rarity = best.get(key, (share, rarity))
             best[key] = max(share, other_share), max(rarity, other_rarity)
     shares, rarities = np.array([*best.values()]).reshape(-1, 2).T
-    trie = build_trie_from_lines(" \n".join([*best, ""]).encode(errors="replace"))
+    trie = build_word_trie(best)
     return Payable(trie, list(best), shares, LITTLE + PER_RARITY * np.maximum(rarities - COMMON, 0))
 
 

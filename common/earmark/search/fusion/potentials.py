@@ -14,7 +14,7 @@ from earmark.search.fusion.automaton import Arcs, Links, link
 from earmark.search.fusion.payable import Payable, parts_of, payable
 from earmark.search.kernels import kernel
 from earmark.search.lexicon.index import Index
-from earmark.search.lexicon.trie import NONE, ROOT, SPACE, Trie, build_trie_from_lines, step
+from earmark.search.lexicon.trie import NONE, ROOT, SPACE, Trie, build_word_trie, step
 
 # Chosen on LibriSpeech dev-other with whisper-tiny.en.
 SCALE, OFFSET = 0.6, 1.5
@@ -31,12 +31,12 @@ class Potentials(NamedTuple):
 
 
 def by_rarity(index: Index, parts: Payable, links: Links) -> Potentials:
-    own, below = _masses(parts.trie, np.exp(parts.shares))
+    own, below = _own_and_below(parts.trie, np.exp(parts.shares), is_sum=True)
     general = _general_log_masses(parts.trie, *_general_text(index.language))
     offset = OFFSET - CROWDING * index.crowding
     with np.errstate(divide="ignore"):
         log_ratios = np.log(own) - general, np.log(below) - general
-    limits = _limits(parts.trie, np.minimum(parts.limits, MAX_REWARD))
+    limits = _own_and_below(parts.trie, np.minimum(parts.limits, MAX_REWARD), is_sum=False)
     reward, advance = (np.clip(SCALE * ratio + offset, 0, most) for ratio, most in zip(log_ratios, limits, strict=True))
     return _over_states(reward, advance, links)
 
@@ -65,33 +65,23 @@ def _over_states(reward: np.ndarray, advance: np.ndarray, links: Links) -> Poten
 def _general_text(language: str) -> tuple[Trie, np.ndarray]:
     """A trie of a language's words, and the log-frequency of those that start with each node."""
     table = frequencies(language)
-    trie = build_trie_from_lines(" \n".join([*table, ""]).encode())
-    own, below = _masses(trie, np.fromiter(table.values(), float, len(table)))
+    trie = build_word_trie(table)
+    own, below = _own_and_below(trie, np.fromiter(table.values(), float, len(table)), is_sum=True)
     return trie, np.log(own + below + np.finfo(float).tiny).astype(np.float32)
 
 
 @kernel
-def _masses(trie: Trie, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weight of the key that ends at each node, and of those below it. A node is numbered after its parent."""
+def _own_and_below(trie: Trie, of_keys: np.ndarray, is_sum: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The value of the key that ends at each node, and the sum or else the highest of those below it."""
     own, below = np.zeros(len(trie.label), np.float32), np.zeros(len(trie.label), np.float32)
-    for node in range(len(trie.label) - 1, -1, -1):
-        own[node] = 0 if trie.key[node] == NONE else weights[trie.key[node]]
-        child = trie.child[node]
-        while child != NONE:
-            below[node] += own[child] + below[child]
-            child = trie.sibling[child]
-    return own, below
-
-
-@kernel
-def _limits(trie: Trie, of_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The limit of the key that ends at each node, and the highest of those below it."""
-    own, below = np.zeros(len(trie.label), np.float32), np.zeros(len(trie.label), np.float32)
-    for node in range(len(trie.label) - 1, -1, -1):
+    for node in range(len(trie.label) - 1, -1, -1):  # a node is numbered after its parent
         own[node] = 0 if trie.key[node] == NONE else of_keys[trie.key[node]]
         child = trie.child[node]
         while child != NONE:
-            below[node] = max(below[node], own[child], below[child])
+            if is_sum:
+                below[node] += own[child] + below[child]
+            else:
+                below[node] = max(below[node], own[child], below[child])
             child = trie.sibling[child]
     return own, below
 

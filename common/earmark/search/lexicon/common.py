@@ -6,8 +6,7 @@ from itertools import islice
 import numpy as np
 
 from earmark.phrases.rarity import frequencies
-from earmark.phrases.sounds import pronounce
-from earmark.search.lexicon.trie import Trie, build_trie, build_trie_from_lines
+from earmark.search.lexicon.trie import Trie, build_word_trie
 
 COUNT = 70_000  # past these, most of wordfreq's English entries are names and misspellings
 
@@ -20,11 +19,7 @@ class CommonWords:
 
     @cached_property
     def trie(self) -> Trie:
-        return build_trie_from_lines(" \n".join([*self.keys, ""]).encode())
-
-    @cached_property
-    def sound_trie(self) -> Trie:
-        return build_trie(pronounce(self.keys))
+        return build_word_trie(self.keys)
 
 
 common_words = cache(CommonWords)

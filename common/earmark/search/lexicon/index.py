@@ -23,6 +23,7 @@ from earmark.search.lexicon.vocabulary import Vocabulary
 # Entries added to every list's count. The only phrase of a list is not a hundred times as likely to be spoken as one
 # of a hundred, and without this it would replace words that merely resemble it.
 SHORT_LIST = 20
+USUAL_LIST = 100  # entries, for which the search's limits were chosen
 
 
 class Wording(NamedTuple):
@@ -175,7 +176,7 @@ class Index:
         self._weights, self._favor_per_weight = weights, (len(weights) + SHORT_LIST) / (total + SHORT_LIST)
         self.even_share = -math.log(len(weights) + SHORT_LIST)  # ln of each phrase's share, if all had one weight
         self.best_favor = max(math.log((weights.max(initial=0) or 1) * self._favor_per_weight), 0)
-        self.crowding = math.log(max(len(weights) / 100, 1))
+        self.crowding = crowding(len(weights), USUAL_LIST)
         self.replaced = WordRuns(_replacements(details.values(), self.replaced.values))
 
     def _add_layer(self, numbers: Sequence[int], details: dict[int, Phrase], to_derive: Iterable[int]) -> Layer:
@@ -217,6 +218,11 @@ class Index:
 
     def _rank(self, form: int) -> tuple[float, bool, str, str]:
         return -self._weights[self.owners[form]], self.is_derived[form], self.text(form), self.forms[form]
+
+
+def crowding(entries: int, usual: int | None) -> float:
+    """The nats by which each entry of a longer list than the usual one is less likely to be spoken."""
+    return math.log(max(entries / usual, 1)) if usual else 0.0
 
 
 def _replacements(phrases: Iterable[Phrase], earlier: Mapping[str, str]) -> dict[str, str]:

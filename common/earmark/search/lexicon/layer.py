@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.phrases.folding import fold_all
 from earmark.phrases.sounds import pronounce
-from earmark.search.lexicon.trie import NONE, Trie, build_trie, build_trie_from_lines, find_node
+from earmark.search.lexicon.trie import NONE, Trie, build_trie, build_word_trie, find_node
 from earmark.search.lexicon.vocabulary import Vocabulary
 
 
@@ -16,8 +16,7 @@ class Layer:
 
     def __init__(self, first: int, forms: list[str], owners: np.ndarray) -> None:
         self.first, self.keys, self.owners = first, fold_all(forms), owners
-        # A key ends with the boundary after its last word, so a match cannot stop inside a word.
-        self.trie = build_trie_from_lines(" \n".join([*self.keys, ""]).encode(errors="replace"))
+        self.trie = build_word_trie(self.keys)
         if first:
             self.trie.key[self.trie.key != NONE] += first
         self.hides: list[int] = []  # the forms by which earlier layers name keys that this one has too

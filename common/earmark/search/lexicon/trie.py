@@ -1,6 +1,6 @@
 """A trie over bytes, in flat arrays that compiled kernels can walk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -30,10 +30,15 @@ def pack(strings: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def build_trie(keys: Sequence[bytes]) -> Trie:
-    return build_trie_from_lines(b"\n".join([*keys, b""]))
+    return _build_from_lines(b"\n".join([*keys, b""]))
 
 
-def build_trie_from_lines(lines: bytes) -> Trie:
+def build_word_trie(keys: Iterable[str]) -> Trie:
+    """Of folded keys. Each ends with the boundary after its last word, so a match cannot stop inside a word."""
+    return _build_from_lines(" \n".join([*keys, ""]).encode(errors="replace"))
+
+
+def _build_from_lines(lines: bytes) -> Trie:
     """A trie of keys that each end in a newline."""
     text = np.frombuffer(lines, np.uint8)
     edges, heads = _split(text, lines.count(b"\n"))
