@@ -4,7 +4,7 @@ UV = .tools/bin/uv
 INSTALL = $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt
 need-data = $(if $(DATA),,$(error give DATA=FOLDER, the LibriSpeech manifests of docs/benchmarks.md))
 
-.PHONY: setup demo test test-k2 test-lowest lint bench small-models adapter
+.PHONY: setup demo test test-k2 test-lowest test-install lint bench small-models adapter
 
 setup: .venv/installed
 
@@ -39,6 +39,10 @@ test-lowest: | $(UV)
 		'torchaudio>=2.11' 'pytest>=8' 'hypothesis>=6.100' 'filelock>=3.16'
 	.tools/lowest/bin/pytest -q -o cache_dir=.tools/lowest/cache -k 'not llm' tests/core tests/test_recognizer.py tests/test_batches.py
 
+# A wheel and a git URL, each in an environment of its own, with the newest libraries that pyproject.toml allows.
+test-install: setup
+	$(BIN)/pytest -q tests/install_side/test_install.py
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -48,7 +52,7 @@ lint: setup
 bench: setup
 	$(need-data)
 	$(INSTALL) --editable '.[dev,bench]'
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(DATA) $(TABLES)
 
 small-models: setup
 	$(need-data)
@@ -57,10 +61,11 @@ small-models: setup
 adapter: setup
 	$(need-data)
 ifneq ($(filter baleen logit-attention,$(METHOD)),)
-	test -f exp/small/hybrid.nemo || $(BIN)/python -m benchmarks.small_models $(DATA) hybrid
+	test -f exp/small/ctc.nemo || $(BIN)/python -m benchmarks.small_models $(DATA) ctc
 	test -f exp/corpus/test.jsonl || $(BIN)/earmark corpus --wikitext $(DATA)/../wikitext/wiki.test.raw --hours 3 \
 		--model facebook/wav2vec2-base-960h --workers 2 --output exp/corpus
-	DATA=$(DATA) $(BIN)/python recipes/nemo/train.py recipes/nemo/small.yaml name=$(METHOD) method=$(METHOD)
+	DATA=$(DATA) $(BIN)/python recipes/nemo/train.py recipes/nemo/small.yaml name=$(METHOD) method=$(METHOD) \
+		$(if $(filter logit-attention,$(METHOD)),warm_up=0)
 else
 	DATA=$(DATA) $(BIN)/python recipes/espnet/run.py --training_config recipes/espnet/conf/small/$(METHOD).yaml
 endif

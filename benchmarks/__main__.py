@@ -1,35 +1,40 @@
-"""`make bench`: every figure of docs/benchmarks.md but those of the small models. It resumes where it stopped."""
+"""Measures the tables of docs/benchmarks.md, and writes each into that page. It resumes where it stopped.
 
-import subprocess
-import sys
+python -m benchmarks DATA [GROUP or TABLE ...]
+"""
 
-RUNS = [
-    "accuracy {} wav2vec2 --lists none n100 n1000 wrong1000",
-    "accuracy {} whisper-tiny.en --lists none n100 n1000 wrong1000 --systems earmark earmark-greedy flat-trie",
-    "accuracy {} whisper-tiny.en --lists n100 n1000 --systems prompt shortlisted-prompt",
-    "accuracy {} whisper-tiny.en --lists n100 --systems earmark sequence-bias --step 5",
-    *(
-        f"accuracy {{}} {model} --systems earmark --lists 10k 100k phrases100"
-        for model in ("wav2vec2", "whisper-tiny.en")
-    ),
-    *(
-        f"accuracy {{}} {model} --systems earmark --subset test-clean --lists none n100 n1000"
-        for model in ("wav2vec2", "whisper-tiny.en")
-    ),
-    *(
-        f"accuracy {{}} {model} --systems earmark --step {step} --lists none n100 wrong1000"
-        for model, step in [("whisper-base", 5), ("whisper-small", 10)]
-    ),
-    "accuracy {} whisper-tiny.en --subset dev --lists near --systems earmark earmark-second-search --step 2",
-    "speed {} lists catalog host calls whisper start",
-    "long {} facebook/wav2vec2-base-960h",
-    "long {} openai/whisper-tiny.en",
-    "talks {}/../talks",
-    "harm {}",
-    "terms",
-    "report {}",
-]
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
 
-for run in RUNS:
-    module, *arguments = (word.format(sys.argv[1]) for word in run.split())
-    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)
+from benchmarks.caching import RESULTS, keyed, stamps
+from benchmarks.page import publish
+from benchmarks.tables import GROUPS, TABLES, measure
+from earmark.io.storage import write_whole
+
+
+def kept_table(name: str, data: Path) -> str:
+    """Each is measured in a process of its own, so that no other leaves it memory or warm caches."""
+    is_trained = name in GROUPS["small-models"] | GROUPS["adapters"]
+    weights = [*Path("exp").glob("*/adapter/*"), *Path("exp/small").rglob("*")] if is_trained else []
+    path = keyed(RESULTS / "tables", stamps([*data.parent.glob("*/*.jsonl"), *weights])) / f"{name}.md"
+    if not path.exists():
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            write_whole(path, process.submit(measure, name, data).result())
+    return path.read_text("utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("names", nargs="*", help=f"by default public; or {', '.join([*GROUPS, *TABLES][1:])}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - {*GROUPS, *TABLES}:
+        parser.error(f'there is no group or table "{min(unknown)}"')
+    if not (arguments.data / "test-other.jsonl").exists():
+        parser.error(f"{arguments.data} has no test-other.jsonl: run python -m benchmarks.prepare first")
+    for given in arguments.names or ["public"]:
+        for name in GROUPS.get(given, [given]):
+            publish(name, table := kept_table(name, arguments.data))
+            print(f"{name}\n\n{table}\n", flush=True)

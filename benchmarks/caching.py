@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
-from earmark.io.storage import digest
+from earmark.io.storage import digest, stamp
 
 ROOT = Path(__file__).parents[1]
 CACHE, RESULTS = Path("exp/cache"), Path("exp/bench")
@@ -39,6 +40,6 @@ def libraries() -> list[str]:
     return sorted(f"{each.name}=={each.version}" for each in distributions(path=[sysconfig.get_path("purelib")]))
 
 
-def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
+def stamps(paths: Iterable[Path]) -> list[tuple[Any, ...]]:
     """What changes when one of these files does."""
-    return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(set(paths))]
+    return [(str(path), *stamp(path)) for path in sorted(set(paths))]

@@ -1,78 +1,60 @@
 """B-WER against words broken, for earmark and its peers, on lists that resemble the speech.
 
-    python -m benchmarks.harm DATA [--models ...]
-
 Each peer runs at every one of its settings on the test set itself, so no tuning on dev could have served it better.
 """
 
-import argparse
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from matplotlib.figure import Figure
 
-from benchmarks.accuracy import run
+from benchmarks.accuracy import plain, run
 from benchmarks.caching import RESULTS
-from benchmarks.systems import systems
+from benchmarks.page import markdown
+from benchmarks.systems import CTC_PEERS, LABELS, WHISPER_PEERS, systems
 from earmark.evaluation.metrics import fixed_and_broken
-from earmark.integration.quiet import quiet
 
-CTC_PEERS = ["ctc-beam-decoder-defaults", "ctc-beam-decoder", "nemo-spotter", "nemo-boosting"]
-WHISPER_PEERS = ["flat-trie", "prompt"]
-OWN_DRAFT = {"prompt"}  # the others write what earmark does when they have no list
+Point = dict[str, Any]
 
 
-class Panel(NamedTuple):
-    model: str
-    folder: str  # beside DATA, or DATA itself
-    subset: str
-    lists: str
-    title: str
+def near_misses_table(data: Path) -> str:
+    measured = {model: [*points(data, model, "test-other", "near")] for model in ("wav2vec2", "whisper-tiny.en")}
+    return _plotted(measured, RESULTS / "near-misses.png")
 
 
-PANELS = [
-    *(Panel(model, "../talks", "test", "terms", "talks") for model in ("whisper-base", "wav2vec2")),
-    *(Panel(model, ".", "test-other", "near", "near misses") for model in ("whisper-tiny.en", "wav2vec2")),
-]
+def talks_table(data: Path) -> str:
+    measured = {
+        model: [*points(data.parent / "talks", model, "test", "terms")] for model in ("wav2vec2", "whisper-base")
+    }
+    return _plotted(measured, RESULTS / "talks.png")
 
 
-def points(data: Path, panel: Panel) -> Iterator[dict[str, Any]]:
-    folder = (data / panel.folder).resolve()
-    for name in ["earmark", "earmark-strength-1.5", *(CTC_PEERS if panel.model == "wav2vec2" else WHISPER_PEERS)]:
-        plain = run(folder, panel.model, name if name in OWN_DRAFT else "earmark", panel.subset, "none", None)
-        for setting in systems(panel.model)[name].settings:
-            result = run(folder, panel.model, name, panel.subset, panel.lists, setting)
-            yield {**result, **fixed_and_broken(result["tallies"], plain["tallies"]), "system": name}
+def points(data: Path, model: str, subset: str, lists: str) -> Iterator[Point]:
+    for name in ["earmark", "earmark-strength-1.5", *(CTC_PEERS if model == "wav2vec2" else WHISPER_PEERS)]:
+        before = plain(data, model, name, subset)["tallies"]
+        for setting in systems(model)[name].settings:
+            result = run(data, model, name, subset, lists, setting)
+            yield {**result, **fixed_and_broken(result["tallies"], before), "label": LABELS[name]}
 
 
-def plot(measured: dict[Panel, list[dict[str, Any]]], path: Path) -> None:
-    figure = Figure((11, 7), layout="constrained")
-    for (panel, results), axes in zip(measured.items(), figure.subplots(2, 2).flat, strict=False):
-        for name, own in groupby(results, lambda result: result["system"]):
+def _plotted(measured: dict[str, list[Point]], path: Path) -> str:
+    """Returns the same as a table."""
+    figure = Figure((11, 4), layout="constrained")
+    for (model, results), axes in zip(measured.items(), figure.subplots(1, len(measured)), strict=True):
+        for label, own in groupby(results, lambda result: result["label"]):
             broken, bwer = zip(*sorted((result["broken"], result["bwer"]) for result in own), strict=True)
-            axes.plot(
-                broken,
-                bwer,
-                "*" if name.startswith("earmark") else "o-",
-                markersize=14 if name.startswith("earmark") else 5,
-                label=name,
-            )
+            style, size = ("*", 14) if label.startswith("earmark") else ("o-", 5)
+            axes.plot(broken, bwer, style, markersize=size, label=label.replace("`", ""))
         axes.set_xscale("symlog", linthresh=10)
-        axes.set(title=f"{panel.model}, {panel.title}", xlabel="right words broken", ylabel="B-WER (%)", xlim=0, ylim=0)
+        axes.set(title=model, xlabel="right words broken", ylabel="B-WER (%)", xlim=0, ylim=0)
         axes.legend(fontsize=8)
     figure.savefig(path, dpi=80)
+    rows = (_row(model, point) for model, own in measured.items() for point in own)
+    return markdown(["Model", "System", "Setting", "B-WER", "Words fixed", "Words broken"], rows)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--models", nargs="+", default=[panel.model for panel in PANELS])
-    arguments = parser.parse_args()
-    with quiet():
-        found = {panel: list(points(arguments.data, panel)) for panel in PANELS if panel.model in arguments.models}
-    line = "{system} {setting}: {wer:.2f} / {uwer:.2f} / {bwer:.2f}, {fixed} fixed, {broken} broken"
-    for panel, results in found.items():
-        print(f"{panel.model}, {panel.title}", *(line.format(**result) for result in results), sep="\n  ")
-    plot(found, RESULTS / "harm.png")
+def _row(model: str, point: Point) -> list[str]:
+    setting = str(point["setting"] or "").strip("()")
+    return [model, point["label"], setting, f"{point['bwer']:.1f}", f"{point['fixed']:,}", f"{point['broken']:,}"]

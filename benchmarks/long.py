@@ -1,34 +1,40 @@
-"""Test utterances apart and joined into one recording, with one list for all: errors, time and memory.
+"""Test utterances apart and joined into one recording, with one list for all: errors, time and memory."""
 
-python -m benchmarks.long DATA MODEL
-"""
-
-import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 import earmark
 from benchmarks.caching import CACHE, keyed
-from benchmarks.data import utterances
+from benchmarks.data import Utterance, utterances
 from benchmarks.memory import PeakMemory
-from earmark.audio import read_audio, write_audio
+from benchmarks.outputs import WAV2VEC2, WHISPER
+from benchmarks.page import markdown, rates
+from earmark.audio import write_audio
 from earmark.evaluation.metrics import tally
 
-COUNT = 100
+STEP, SHORT = 3, 10  # every third utterance, and the first few of those
 
-if __name__ == "__main__":
-    spoken, recognizer = utterances(Path(sys.argv[1]), "test-other")[::3][:COUNT], earmark.load(sys.argv[2])
-    keywords = sorted({keyword for utterance in spoken for keyword in utterance.keywords})
-    texts = {"apart": " ".join(each.text for each in recognizer.transcribe([u.audio for u in spoken], keywords))}
-    for count in (COUNT // 10, COUNT):
-        wave = np.concatenate([read_audio(utterance.audio) for utterance in spoken[:count]])
-        write_audio(path := keyed(CACHE / "joined") / f"joined-{count}.flac", wave, 16000)
+
+def table(data: Path) -> str:
+    spoken = utterances(data, "test-other")[::STEP]
+    rows = (row for model in (WAV2VEC2, WHISPER) for row in _rows(model, spoken))
+    return markdown(["Model", "Audio", "Errors", "Seconds taken", "MB added"], rows)
+
+
+def _rows(model: str, spoken: list[Utterance]) -> Iterator[list[str]]:
+    keywords = sorted({keyword for each in spoken for keyword in each.keywords})
+    recognizer = earmark.load(model, keywords)
+    recognizer.transcribe(spoken[0].audio)
+    for part, is_joined in ((spoken, False), (spoken[:SHORT], True), (spoken, True)):
+        wave = np.concatenate([each.samples() for each in part])
+        write_audio(joined := keyed(CACHE / "joined") / "joined.flac", wave, 16000)
         with PeakMemory() as memory:
-            start, texts["joined"] = time.process_time(), recognizer.transcribe(path, keywords).text
-        seconds = time.process_time() - start
-        print(f"RESULT {len(wave) / 16000:.0f} s: took {seconds:.1f} s, peak {memory.before + memory.megabytes:.0f} MB")
-    for name, text in texts.items():
-        figures = tally(" ".join(utterance.text for utterance in spoken), text, keywords).figures()
-        print("{} {}: WER {wer:.2f}, B-WER {bwer:.2f}".format(sys.argv[2], name, **figures))
+            start = time.process_time()
+            transcripts = recognizer.transcribe([joined] if is_joined else [each.audio for each in part])
+            seconds = time.process_time() - start
+        counts = tally(" ".join(each.text for each in part), " ".join(map(str, transcripts)), keywords)
+        audio = f"{len(part)} utterances {'joined' if is_joined else 'apart'}, {len(wave) / 16000:.0f} s"
+        yield [model.partition("/")[2], audio, rates(counts.figures()), f"{seconds:.0f}", f"{memory.megabytes:.0f}"]

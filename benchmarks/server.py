@@ -1,9 +1,5 @@
-"""`earmark serve` on loopback: its throughput beside a manifest's, and its memory over many requests with new lists.
+"""`earmark serve` on loopback: its throughput beside a manifest's, and its memory over many requests with new lists."""
 
-python -m benchmarks.server DATA MODEL throughput|memory
-"""
-
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -16,45 +12,44 @@ import psutil
 
 import earmark
 from benchmarks.data import Utterance, utterances
+from benchmarks.outputs import WAV2VEC2, WHISPER
+from benchmarks.page import MEASURED, markdown
+from benchmarks.serving import serving
 
-CLIENTS, ROWS, REQUESTS = 8, 96, 2000
+CLIENTS, STEP, REQUESTS, READINGS = 8, 3, 2000, 8
 BAD_EVERY = 10  # requests
 
 
 @contextmanager
-def serving(model: str) -> Iterator[tuple[openai.OpenAI, psutil.Process]]:
-    command = [Path(sys.executable).with_name("earmark"), "serve", "--model", model, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            address = next(line for line in process.stderr if "listening on" in line).split()[-1]
-            yield openai.OpenAI(base_url=address, api_key="none", max_retries=0), psutil.Process(process.pid)
-        finally:
-            process.terminate()
+def client_of(model: str) -> Iterator[tuple[openai.OpenAI, psutil.Process]]:
+    with serving([Path(sys.executable).with_name("earmark"), "serve", "--model", model]) as (address, pid):
+        yield openai.OpenAI(base_url=address, api_key="none", max_retries=0), psutil.Process(pid)
 
 
 def ask(client: openai.OpenAI, audio: Path | bytes, keywords: list[str]) -> str:
     return client.audio.transcriptions.create(file=audio, model="any", keywords=keywords).text
 
 
-def throughput(spoken: list[Utterance], model: str) -> None:
-    spoken, recognizer = spoken[:: len(spoken) // ROWS][:ROWS], earmark.load(model)
+def throughput(spoken: list[Utterance], model: str) -> Iterator[list[str]]:
+    spoken, recognizer = spoken[::STEP], earmark.load(model)
     files, lists = [each.audio for each in spoken], [each.phrases for each in spoken]
     recognizer.transcribe(files[0], lists[0])
     start = time.perf_counter()
     expected = [each.text for each in recognizer.transcribe(files, phrases_per_audio=lists)]
     of_manifest = time.perf_counter() - start
-    with serving(model) as (client, _), ThreadPoolExecutor(CLIENTS) as clients:
+    with client_of(model) as (client, _), ThreadPoolExecutor(CLIENTS) as clients:
         ask(client, files[0], lists[0])
         start = time.perf_counter()
-        texts = list(clients.map(ask, [client] * ROWS, files, lists))
+        texts = list(clients.map(ask, [client] * len(files), files, lists))
         of_server = time.perf_counter() - start
-    same = sum(map(str.__eq__, texts, expected))
-    print(
-        f"RESULT {of_manifest / of_server:.2f} of a manifest's throughput ({of_manifest:.0f} s); {same} of {ROWS} alike"
-    )
+    yield [
+        f"Throughput, as a share of one call's on the same {len(files)} recordings",
+        f"{of_manifest / of_server:.2f}",
+    ]
+    yield ["Texts that are the same as that call's", str(sum(map(str.__eq__, texts, expected)))]
 
 
-def memory(spoken: list[Utterance], model: str) -> None:
+def memory(spoken: list[Utterance], model: str) -> Iterator[list[str]]:
     """Each list is new. Some have a broken entry, and some files are no audio."""
     shortest = sorted(spoken, key=lambda each: each.audio.stat().st_size)[:20]
 
@@ -65,16 +60,15 @@ def memory(spoken: list[Utterance], model: str) -> None:
         with suppress(openai.BadRequestError):
             ask(client, b"no audio" if number % BAD_EVERY == 1 else own.audio, keywords)
 
-    with serving(model) as (client, process), ThreadPoolExecutor(CLIENTS) as clients:
-        for start in range(0, REQUESTS, REQUESTS // 8):
-            list(clients.map(request, range(start, start + REQUESTS // 8)))
-            megabytes = process.memory_info().rss / 2**20
-            print(
-                f"RESULT after {start + REQUESTS // 8}: {megabytes:.0f} MB, {process.num_fds()} open files", flush=True
-            )
+    readings, each = [], REQUESTS // READINGS
+    with client_of(model) as (client, process), ThreadPoolExecutor(CLIENTS) as clients:
+        for start in range(0, REQUESTS, each):
+            list(clients.map(request, range(start, start + each)))
+            readings.append((process.memory_info().rss // 2**20, process.num_fds()))
+    for what, values in zip(("MB of memory", "Open files"), zip(*readings, strict=True), strict=True):
+        yield [f"{what} after every {each} of {REQUESTS:,} requests", ", ".join(map(str, values))]
 
 
-if __name__ == "__main__":
-    {"throughput": throughput, "memory": memory}[sys.argv[3]](
-        utterances(Path(sys.argv[1]), "test-other", "n100"), sys.argv[2]
-    )
+def table(data: Path) -> str:
+    spoken = utterances(data, "test-other", "n100")
+    return markdown(MEASURED, [*throughput(spoken, WHISPER), *memory(spoken, WAV2VEC2)])

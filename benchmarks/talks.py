@@ -1,13 +1,10 @@
-"""Whisper's drafts of real talks beside its reference implementations', and earmark with right and wrong lists.
+"""Whisper's drafts of real talks beside its reference implementations', and earmark with right and wrong lists."""
 
-python -m benchmarks.talks TALKS [--subsets test test.whole]
-"""
-
-import argparse
 import json
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from transformers import AutoProcessor
@@ -16,16 +13,18 @@ import earmark
 from benchmarks.caching import RESULTS, keyed, stamps
 from benchmarks.data import Utterance, fingerprint, tallies, utterances
 from benchmarks.outputs import WAV2VEC2, WHISPER_SAMPLES
+from benchmarks.page import markdown, rates_of
 from benchmarks.systems.whisper import faster_whisper, transformers_whisper
 from earmark import PhraseList
 from earmark.evaluation.metrics import Tally, fixed_and_broken, wrong_words
 from earmark.evaluation.words import split_words
-from earmark.integration.quiet import quiet
 from earmark.io.storage import write_whole
 
 WHISPER, BEAM = "openai/whisper-base", 5
 LISTS = ["terms", "five", "unrelated"]
-CONFIDENCES = [0.0, 0.7, 0.9]  # the least of the edits that are counted
+SUBSETS = {"test.whole": "whole talks", "test": "clips"}
+OURS = ["whisper-base", "wav2vec2"]
+SURE = 0.9  # the confidence from which an edit counts as sure
 # As transformers' documentation has them for long recordings.
 LONG_FORM = {
     "return_timestamps": True,
@@ -83,8 +82,8 @@ def with_earmark(model: str, talks: Path) -> Transcriber:
 SYSTEMS: dict[str, Callable[[Path], Transcriber]] = {
     "transformers": with_transformers,
     "faster-whisper": with_faster_whisper,
-    "earmark, whisper-base": lambda talks: with_earmark(WHISPER, talks),
-    "earmark, wav2vec2": lambda talks: with_earmark(WAV2VEC2, talks),
+    "whisper-base": lambda talks: with_earmark(WHISPER, talks),
+    "wav2vec2": lambda talks: with_earmark(WAV2VEC2, talks),
 }
 
 
@@ -106,32 +105,47 @@ def judged_edits(said: str, written: Written) -> Iterator[tuple[float, bool]]:
         yield confidence, wrong.isdisjoint(range(len(split_words(text[:start])), len(split_words(text[:end]))))
 
 
-def summary(spoken: list[Utterance], written: list[Written], plain: list[Written]) -> str:
-    now, before = (tallies(spoken, [text for text, _ in each]) for each in (written, plain))
-    parts = ["{wer:.2f} / {uwer:.2f} / {bwer:.2f}".format(**Tally.sum(now).figures())]
+class Measured(NamedTuple):
+    counts: list[Tally]
+    edits: list[tuple[float, bool]]
+
+    def right_edits(self, least: float = 0.0) -> str:
+        counted = [is_right for confidence, is_right in self.edits if confidence >= least]
+        return f"{sum(counted)} of {len(counted)}"
+
+
+def measure(data: Path, system: str, subset: str, listed: str = "no list") -> Measured:
+    spoken = utterances(talks := data.parent / "talks", subset)
+    written = [each[listed] for each in texts_of(system, talks, spoken)]
     edits = [edit for each, own in zip(spoken, written, strict=True) for edit in judged_edits(each.text, own)]
-    if edits:
-        parts.append("{fixed} fixed, {broken} broken".format(**fixed_and_broken(now, before)))
-        counted = {least: [right for confidence, right in edits if confidence >= least] for least in CONFIDENCES}
-        parts += [f"{sum(own)} of {len(own)} edits from {least} are right" for least, own in counted.items()]
-    return ", ".join(parts)
+    return Measured(tallies(spoken, [text for text, _ in written]), edits)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("talks", type=Path)
-    parser.add_argument("--subsets", nargs="+", default=["test", "test.whole"])
-    parser.add_argument("--systems", nargs="+", default=list(SYSTEMS))
-    arguments = parser.parse_args()
-    for subset in arguments.subsets:
-        spoken = utterances(arguments.talks, subset)
-        for system in arguments.systems:
-            with quiet():
-                texts = texts_of(system, arguments.talks, spoken)
-            by_list = {listed: [each[listed] for each in texts] for listed in texts[0]}
-            for listed, written in by_list.items():
-                print(subset, system, listed, summary(spoken, written, by_list["no list"]), flush=True)
+def drafts_table(data: Path) -> str:
+    def wer(system: str, subset: str) -> str:
+        return f"{Tally.sum(measure(data, system, subset).counts).figures()['wer']:.2f}"
+
+    labels = {"whisper-base": "earmark", "faster-whisper": "faster-whisper", "transformers": "transformers"}
+    rows = ([label, *(wer(system, subset) for subset in SUBSETS)] for system, label in labels.items())
+    return markdown(["Implementation", "Whole talks", "Clips"], rows)
 
 
-if __name__ == "__main__":
-    main()
+def glossary_table(data: Path) -> str:
+    def row(system: str, subset: str) -> list[object]:
+        plain, listed = measure(data, system, subset), measure(data, system, subset, "terms")
+        words = fixed_and_broken(listed.counts, plain.counts).values()
+        errors = rates_of(plain.counts), rates_of(listed.counts)
+        return [f"{system}, {SUBSETS[subset]}", *errors, *words, listed.right_edits(), listed.right_edits(SURE)]
+
+    header = ["Model", "No list", "With the list", "Words fixed", "Broken", "Edits that are right", "Sure ones"]
+    return markdown(header, (row(system, subset) for system in OURS for subset in SUBSETS))
+
+
+def other_fields_table(data: Path) -> str:
+    def cell(system: str, listed: str) -> str:
+        plain, own = measure(data, system, "test"), measure(data, system, "test", listed)
+        wrong = sum(not is_right for _, is_right in own.edits)
+        return f"{fixed_and_broken(own.counts, plain.counts)['broken']} and {wrong}"
+
+    rows = ([system, cell(system, "five"), cell(system, "unrelated")] for system in OURS)
+    return markdown(["Words broken, and wrong edits", "Five products", "1,782 companies and people"], rows)

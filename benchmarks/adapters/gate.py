@@ -1,9 +1,5 @@
-"""How well look-ahead's gate tells right prefixes from wrong ones, and an oracle to put in its place.
+"""How well look-ahead's gate tells right prefixes from wrong ones, and an oracle to put in its place."""
 
-python -m benchmarks.adapters.gate DATA [ADAPTER ...]
-"""
-
-import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -14,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks.data import utterances
 from benchmarks.outputs import whisper_model
+from benchmarks.page import markdown
 from earmark.evaluation.words import split_words
 from earmark.phrases import PhraseList
 from earmark.phrases.spoken import casings
@@ -22,6 +19,7 @@ from earmark_espnet.recipe.prepare import restyle
 from earmark_espnet.whisper.decoder import Pass
 
 TOPS = (3, 10, 30, 100)
+ADAPTERS = {"lookahead": "Best on validation", "lookahead-long": "12 epochs"}
 
 
 def oracle(text: str, tokenizer: Any) -> AbstractContextManager[Any]:
@@ -66,7 +64,11 @@ def ranks_of(data: Path, adapters: list[str]) -> dict[tuple[str, bool], list[int
     return ranks
 
 
-if __name__ == "__main__":
-    for (name, right), ranks in ranks_of(Path(sys.argv[1]), sys.argv[2:] or ["lookahead"]).items():
-        passed = (f"top {top} {100 * sum(rank < top for rank in ranks) / len(ranks):.2f}%" for top in TOPS)
-        print(f"RESULT {name}, of {len(ranks)} {'right' if right else 'wrong'} prefixes: {', '.join(passed)}")
+def table(data: Path) -> str:
+    def row(name: str, is_right: bool) -> list[str]:
+        own = ranks[name, is_right]
+        shares = (f"{100 * sum(rank < top for rank in own) / len(own):.1f}" for top in TOPS)
+        return [ADAPTERS[name], f"{len(own):,} {'right' if is_right else 'wrong'}", *shares]
+
+    ranks = ranks_of(data, list(ADAPTERS))
+    return markdown(["Training", "Prefixes", *(f"Top {top}" for top in TOPS)], (row(*key) for key in ranks))

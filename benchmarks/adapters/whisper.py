@@ -8,6 +8,7 @@ import json
 import shutil
 import time
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -20,9 +21,10 @@ from benchmarks.adapters.gate import oracle
 from benchmarks.caching import RESULTS, keyed, stamps
 from benchmarks.data import Utterance, fingerprint, tallies, utterances
 from benchmarks.outputs import WHISPER, cached, whisper_model
+from benchmarks.page import changes, markdown, rates_of
 from earmark.adapters.files import DESCRIPTION
 from earmark.evaluation.distractors import ListBuilder
-from earmark.evaluation.metrics import Tally, fixed_and_broken
+from earmark.evaluation.metrics import Tally
 from earmark.integration.quiet import quiet
 from earmark.io.storage import write_whole
 
@@ -32,41 +34,41 @@ TUNED = ("offset", "offset_all", "bonus", "rescore", "crowded_from")  # the sett
 
 
 class System(NamedTuple):
+    label: str
     adapter: str | None = None  # its folder under exp
     beam: int = 5
     options: dict[str, Any] | None = None
-    is_untuned: bool = False
     has_oracle: bool = False
+    is_untuned: bool = False
 
 
-def gated(adapter: str = "lookahead", **options: Any) -> System:
-    return System(adapter, 1, {**PAPER_FORM, **options})
+def gated(label: str, adapter: str = "lookahead", **options: Any) -> System:
+    return System(label, adapter, 1, {**PAPER_FORM, **options})
 
 
 SYSTEMS = {
-    "stock": System(),
-    **{
-        name: system
-        for method in ("context-attention", "dynamic-vocabulary")
-        for name, system in {
-            f"{method}-published": System(f"{method}-published"),
-            f"{method}-untuned": System(method, is_untuned=True),
-            method: System(method),
-        }.items()
-    },
-    "greedy": System(beam=1),
-    "trie": System(None, 1, PAPER_FORM),
-    "lookahead": gated(),
-    "lookahead-fade": gated(lookahead_fade=6),
-    **{f"lookahead-top{top}": gated(lookahead_top=top) for top in (3, 30)},
-    **{f"lookahead-reward{reward}": gated(strength=reward / 3) for reward in (1.5, 6)},
-    "lookahead-k3": gated("lookahead-k3"),
-    "lookahead-long": gated("lookahead-long"),
-    "lookahead-oracle": gated()._replace(has_oracle=True),
-    "refund": System(options={"reward": "flat", "verify": False}),
+    "stock": System("None"),
+    "context-attention-published": System("A, as published", "context-attention-published"),
+    "context-attention-untuned": System("A, earmark's layers alone", "context-attention", is_untuned=True),
+    "context-attention": System("A, earmark's variant", "context-attention"),
+    "dynamic-vocabulary-published": System("B, as published", "dynamic-vocabulary-published"),
+    "dynamic-vocabulary-untuned": System("B, earmark's layers alone", "dynamic-vocabulary", is_untuned=True),
+    "dynamic-vocabulary": System("B, earmark's variant", "dynamic-vocabulary"),
+    "greedy": System("None, greedy", beam=1),
+    "trie": System("The paper's baseline", None, 1, PAPER_FORM),
+    "lookahead": gated("Look-ahead"),
+    "lookahead-fade": gated("Look-ahead, `lookahead_fade` 6", lookahead_fade=6),
+    "lookahead-top30": gated("Look-ahead, `lookahead_top` 30", lookahead_top=30),
+    "lookahead-reward6": gated("Look-ahead, twice the reward", strength=2),
+    "lookahead-k3": gated("Look-ahead, K = 3", "lookahead-k3"),
+    "lookahead-long": gated("Look-ahead, after 12 epochs", "lookahead-long"),
+    "lookahead-oracle": gated("Look-ahead with an oracle's predictions")._replace(has_oracle=True),
+    "refund": System("A beam of 5 with a refund", options={"reward": "flat", "verify": False}),
 }
+WITH_BEAM = [name for name, system in SYSTEMS.items() if system.beam > 1 and not system.options]
 
 
+@cache
 def test_set(data: Path, subset: str, name: str) -> list[Utterance]:
     """`wrongN` has the lists of `earmark compare`: N keywords of other rows."""
     if name == "talks":
@@ -132,18 +134,62 @@ def rows_of(name: str, set_name: str, spoken: list[Utterance]) -> list[dict[str,
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def summary(name: str, set_name: str, spoken: list[Utterance]) -> str:
-    """Words are fixed and broken against the stock model's draft, at the same beam."""
-    rows, parts = rows_of(name, set_name, spoken), []
-    plain = rows_of("greedy" if SYSTEMS[name].beam == 1 else "stock", set_name, spoken)
-    before = tallies(spoken, [row["draft_text"] for row in plain])
-    for label, key in (("alone", "draft_text"), ("with the search", "pred_text")):
-        now = tallies(spoken, [row[key] for row in rows])
-        figures = Tally.sum(now).figures()
-        rates = " / ".join("-" if figures[rate] is None else f"{figures[rate]:.2f}" for rate in ("wer", "uwer", "bwer"))
-        parts.append("{} {}, {fixed} fixed, {broken} broken".format(label, rates, **fixed_and_broken(now, before)))
-    is_corrected = (SYSTEMS[name].options or {}).get("verify", True)
-    return "; ".join([*parts[: 1 + is_corrected], f"{1000 * rows[0]['seconds'] / len(rows):.0f} ms"])
+class Measured(NamedTuple):
+    plain: list[Tally]  # the stock model's draft, at the same beam
+    alone: list[Tally]
+    with_search: list[Tally]
+    milliseconds: float
+
+
+def measure(data: Path, name: str, set_name: str, subset: str = "test-other", step: int = 1) -> Measured:
+    def counted(name: str, set_name: str, key: str) -> list[Tally]:
+        return tallies(spoken, [row[key] for row in rows_of(name, set_name, test_set(data, subset, set_name)[::step])])
+
+    spoken = test_set(data, subset, set_name)[::step]
+    same_speech = set_name if set_name in ("talks", "traps") else "n100"
+    return Measured(
+        plain=counted("greedy" if SYSTEMS[name].beam == 1 else "stock", same_speech, "draft_text"),
+        alone=counted(name, set_name, "draft_text"),
+        with_search=counted(name, set_name, "pred_text"),
+        milliseconds=1000 * rows_of(name, set_name, spoken)[0]["seconds"] / len(spoken),
+    )
+
+
+def librispeech_table(data: Path) -> str:
+    def row(name: str) -> list[object]:
+        plain, alone, with_search, milliseconds = measure(data, name, "n100")
+        wrong = "-"
+        if not SYSTEMS[name].is_untuned:
+            counts = plain if name == "stock" else measure(data, name, "wrong250").alone
+            wrong = f"{Tally.sum(counts).figures()['wer']:.2f}"
+        cells = (f"{rates_of(counts)} ({changes(counts, plain, None)})" for counts in (alone, with_search))
+        return [SYSTEMS[name].label, *cells, wrong, f"{milliseconds:.0f}"]
+
+    header = ["Adapter", "Alone", "With the search", "WER alone with 250 wrong words", "ms"]
+    return markdown(header, map(row, WITH_BEAM))
+
+
+def talks_table(data: Path) -> str:
+    def row(name: str) -> list[str]:
+        cells = [SYSTEMS[name].label]
+        for set_name, rate in (("talks", "bwer"), ("traps", None)):
+            plain, alone, with_search, _ = measure(data, name, set_name)
+            is_corrected = (SYSTEMS[name].options or {}).get("verify", True)
+            cells += [changes(alone, plain, rate), changes(with_search, plain, rate) if is_corrected else "-"]
+        return cells
+
+    names = [name for name in WITH_BEAM if not SYSTEMS[name].is_untuned]
+    header = ["Adapter", "Talks, alone", "With the search", "Traps, alone", "With the search"]
+    return markdown(header, map(row, [*names, "greedy", "lookahead", "lookahead-fade"]))
+
+
+def lookahead_table(data: Path) -> str:
+    def row(name: str) -> list[object]:
+        plain, alone, _, milliseconds = measure(data, name, "n100")
+        return [SYSTEMS[name].label, rates_of(alone), changes(alone, plain, None), f"{milliseconds:.0f}"]
+
+    names = ["greedy", "trie", *(name for name in SYSTEMS if name.startswith("lookahead")), "refund"]
+    return markdown(["System", "Errors", "Words fixed and broken", "ms"], map(row, names))
 
 
 def _since(start: float) -> float:
@@ -159,6 +205,10 @@ if __name__ == "__main__":
     parser.add_argument("--step", type=int, default=1, help="take every nth utterance")
     arguments = parser.parse_args()
     for set_name in arguments.sets:
-        utterances_of_set = test_set(arguments.data, arguments.subset, set_name)[:: arguments.step]
         for name in arguments.systems:
-            print(f"RESULT {set_name} {name}: {summary(name, set_name, utterances_of_set)}", flush=True)
+            plain, *own, milliseconds = measure(arguments.data, name, set_name, arguments.subset, arguments.step)
+            alone, with_search = (changes(counts, plain, "wer" if set_name == "traps" else "bwer") for counts in own)
+            errors = "" if set_name == "traps" else f" ({rates_of(own[0])})"
+            print(
+                f"{set_name} {name}: {alone}{errors}; with the search {with_search}; {milliseconds:.0f} ms", flush=True
+            )

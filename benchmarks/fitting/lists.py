@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -10,16 +9,13 @@ import numpy as np
 
 from benchmarks.data import COMMON, FEW, PHRASES, SIZES, WRONG, Utterance, utterances
 from benchmarks.fitting.notes import notes, temptations
+from benchmarks.soundalikes import sound_alikes
 from earmark import PhraseList
 from earmark.evaluation.words import split_words
 from earmark.phrases.endings import ENDINGS, ending_of, inflect
 from earmark.phrases.rarity import frequencies
-from earmark.phrases.sounds import GAP_COSTS, SWAP_COSTS, pronounce
-from earmark.search.correction.soundalike import find_soundalikes
 from earmark.search.lexicon.common import common_words
-from earmark.search.lexicon.trie import pack
 
-NEAR = (1.0, 0.2, 1.6)  # the limits of the walk that finds near misses: about two sounds
 FAMILIAR = 30_000  # the commonest words, of which half the near misses are drawn
 
 Lister = Callable[[Sequence[Utterance], random.Random], list[str]]  # for a group of utterances
@@ -132,22 +128,13 @@ def _near_misses(spoken: Sequence[Utterance], draw: random.Random, count: int) -
     for place in draw.choices(places, [len(words[place]) for place in places], k=count) if places else ():
         stop = place + (2 if draw.random() < 0.15 else 1)
         limit = FAMILIAR if draw.random() < 0.5 else np.inf
-        alike = [word for rank, word in _sound_alikes(" ".join(words[place:stop])) if rank < limit and word not in said]
+        alike = [word for rank, word in sound_alikes(" ".join(words[place:stop])) if rank < limit and word not in said]
         if alike:
             before, after = words[:place][-1:], words[stop : stop + 1]
             word = draw.choice(alike)
             miss = " ".join(draw.choices([[word], [*before, word], [word, *after]], [6, 1, 1])[0])
             misses.append(miss.title() if draw.random() < 0.5 and "'" not in miss else miss)
     return misses
-
-
-@cache
-def _sound_alikes(key: str) -> list[tuple[int, str]]:
-    """The nearest few, with their ranks by frequency."""
-    words = common_words("en")
-    found = find_soundalikes(words.sound_trie, *pack(pronounce([key])), 1, *NEAR, SWAP_COSTS, GAP_COSTS)
-    ranks = found[np.argsort(found[:, 3], kind="stable"), 2].astype(int).tolist()
-    return [(rank, words.keys[rank]) for rank in ranks if len(words.keys[rank]) > 2][:12]
 
 
 def _unrelated(draw: random.Random, count: int) -> list[str]:

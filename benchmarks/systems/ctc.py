@@ -16,6 +16,9 @@ from earmark.search.correction.draft import Draft
 from earmark.search.evidence.alignment import token_spans
 from earmark.search.evidence.ctc import CtcEvidence
 from earmark.search.lexicon.index import Index
+from earmark.search.shortlist import shortlist
+
+BEAM_THRESHOLD = 20.0  # nats, for NeMo's two methods
 
 
 class LetterTokenizer:
@@ -76,6 +79,12 @@ def earmark_ctc(log_probs: np.ndarray, phrases: Listed, _: None = None, **option
     return correct([greedy_draft(log_probs)], [biaser])[0].transcript().text
 
 
+def shortlisted(log_probs: np.ndarray, phrases: Listed) -> list[str]:
+    listed = PhraseList.of(phrases)
+    kept = shortlist(greedy_draft(log_probs), Biaser(listed, ctc_model().vocabulary, Options()))
+    return [listed.texts[number] for number in kept]
+
+
 @cache
 def _beam_decoder() -> Any:
     from ctc_beam_decoder import build_ctcdecoder
@@ -117,11 +126,14 @@ def as_pieces(log_probs: np.ndarray) -> np.ndarray:
     return pieces
 
 
-def nemo_spotter(log_probs: np.ndarray, phrases: Listed, setting: tuple[float, float, float]) -> str:
+def nemo_spotter(log_probs: np.ndarray, phrases: Listed, setting: tuple[float, float]) -> str:
+    """The setting is the weight of the list, and that of the greedy alignment."""
     from nemo.collections.asr.parts import context_biasing
 
     model, blank = SimpleNamespace(tokenizer=letters()), ctc_model().blank
-    spotted = context_biasing.run_word_spotter(log_probs, context_graph(phrases), model, blank, *setting)
+    spotted = context_biasing.run_word_spotter(
+        log_probs, context_graph(phrases), model, blank, BEAM_THRESHOLD, *setting
+    )
     if not spotted:
         return greedy_text(log_probs)
     return context_biasing.merge_alignment_with_ws_hyps(as_pieces(log_probs), model, spotted, "ctc", blank_idx=blank)[0]
@@ -140,14 +152,16 @@ def nemo_boosting(log_probs: np.ndarray, phrases: Listed, alpha: float) -> str:
     from nemo.collections.asr.parts.submodules.ctc_batched_beam_decoding import BatchedBeamCTCComputer
 
     fusion = {"fusion_models": [boosting_tree(phrases, letters())], "fusion_models_alpha": [alpha]}
-    search = BatchedBeamCTCComputer(ctc_model().blank, 32, beam_threshold=20.0, allow_cuda_graphs=False, **fusion)
+    search = BatchedBeamCTCComputer(
+        ctc_model().blank, 32, beam_threshold=BEAM_THRESHOLD, allow_cuda_graphs=False, **fusion
+    )
     best = search(torch.from_numpy(log_probs)[None], torch.tensor([len(log_probs)])).to_hyps_list(score_norm=False)[0]
     return as_listed("".join(ctc_model().labels[label] for label in best.y_sequence.tolist()), phrases)
 
 
 def ctc_systems() -> dict[str, System]:
     log_probs = ctc_model().log_probs
-    spotter = tuple((20.0, boost, own) for boost, own in [(3.0, 0.5), (3.0, 1.5), (3.0, 2.2), (2.0, 1.5)])
+    spotter = ((2, 1.5), (3, 2.2), (3, 1.5), (3, 0.5))
     return {
         "earmark": System(log_probs, earmark_ctc),
         "earmark-strength-1.5": System(log_probs, partial(earmark_ctc, strength=1.5)),

@@ -1,4 +1,4 @@
-"""earmark, its adapters and its peers on Whisper."""
+"""earmark and its peers on Whisper."""
 
 from collections import defaultdict
 from functools import cache, partial
@@ -10,13 +10,10 @@ from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
 from benchmarks.caching import CACHE, keyed
 from benchmarks.outputs import WhisperInputs, ctc_model, whisper_model
 from benchmarks.systems.base import Listed, System, once_if_shared, texts_of
-from benchmarks.systems.ctc import greedy_draft
+from benchmarks.systems.ctc import shortlisted
 from benchmarks.systems.second_search import correct_with_differences
-from earmark.options import Options
 from earmark.phrases import PhraseList
 from earmark.phrases.spoken import casings
-from earmark.search.biaser import Biaser
-from earmark.search.shortlist import shortlist
 from earmark_espnet.scorer import scoring
 
 
@@ -110,9 +107,7 @@ def whisper_prompt(name: str, inputs: WhisperInputs, phrases: Listed, _: None) -
 
 
 def shortlisted_prompt(name: str, inputs: tuple[WhisperInputs, Any], phrases: Listed, _: None) -> str:
-    listed = PhraseList.of(phrases)
-    kept = shortlist(greedy_draft(inputs[1]), Biaser(listed, ctc_model().vocabulary, Options()))
-    return earmark_whisper(name, 1, inputs[0], [listed.texts[number] for number in kept], prompt=True, strength=0)
+    return earmark_whisper(name, 1, inputs[0], shortlisted(inputs[1], phrases), prompt=True, strength=0)
 
 
 def sequence_bias(name: str, inputs: WhisperInputs, phrases: Listed, bias: float) -> str:
