@@ -18,7 +18,8 @@ def kept_table(name: str, data: Path) -> str:
     """Each is measured in a process of its own, so that no other leaves it memory or warm caches."""
     is_trained = name in GROUPS["small-models"] | GROUPS["adapters"]
     weights = [*Path("exp").glob("*/adapter/*"), *Path("exp/small").rglob("*")] if is_trained else []
-    path = keyed(RESULTS / "tables", stamps([*data.parent.glob("*/*.jsonl"), *weights])) / f"{name}.md"
+    inputs = [path for path in data.parent.glob("*/*") if path.is_file()]
+    path = keyed(RESULTS / "tables", stamps([*inputs, *weights])) / f"{name}.md"
     if not path.exists():
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             write_whole(path, process.submit(measure, name, data).result())

@@ -21,14 +21,16 @@ Point = dict[str, Any]
 
 def near_misses_table(data: Path) -> str:
     measured = {model: [*points(data, model, "test-other", "near")] for model in ("wav2vec2", "whisper-tiny.en")}
-    return _plotted(measured, RESULTS / "near-misses.png")
+    _plot(measured, RESULTS / "near-misses.png")
+    return _table(measured)
 
 
 def talks_table(data: Path) -> str:
     measured = {
         model: [*points(data.parent / "talks", model, "test", "terms")] for model in ("wav2vec2", "whisper-base")
     }
-    return _plotted(measured, RESULTS / "talks.png")
+    _plot(measured, RESULTS / "talks.png")
+    return _table(measured)
 
 
 def points(data: Path, model: str, subset: str, lists: str) -> Iterator[Point]:
@@ -39,8 +41,7 @@ def points(data: Path, model: str, subset: str, lists: str) -> Iterator[Point]:
             yield {**result, **fixed_and_broken(result["tallies"], before), "label": LABELS[name]}
 
 
-def _plotted(measured: dict[str, list[Point]], path: Path) -> str:
-    """Returns the same as a table."""
+def _plot(measured: dict[str, list[Point]], path: Path) -> None:
     figure = Figure((11, 4), layout="constrained")
     for (model, results), axes in zip(measured.items(), figure.subplots(1, len(measured)), strict=True):
         for label, own in groupby(results, lambda result: result["label"]):
@@ -51,6 +52,9 @@ def _plotted(measured: dict[str, list[Point]], path: Path) -> str:
         axes.set(title=model, xlabel="right words broken", ylabel="B-WER (%)", xlim=0, ylim=0)
         axes.legend(fontsize=8)
     figure.savefig(path, dpi=80)
+
+
+def _table(measured: dict[str, list[Point]]) -> str:
     rows = (_row(model, point) for model, own in measured.items() for point in own)
     return markdown(["Model", "System", "Setting", "B-WER", "Words fixed", "Words broken"], rows)
 

@@ -30,11 +30,16 @@ def _rows(model: str, spoken: list[Utterance]) -> Iterator[list[str]]:
     recognizer.transcribe(spoken[0].audio)
     for part, is_joined in ((spoken, False), (spoken[:SHORT], True), (spoken, True)):
         wave = np.concatenate([each.samples() for each in part])
-        write_audio(joined := keyed(CACHE / "joined") / "joined.flac", wave, 16000)
+        files = [_written(wave)] if is_joined else [each.audio for each in part]
         with PeakMemory() as memory:
             start = time.process_time()
-            transcripts = recognizer.transcribe([joined] if is_joined else [each.audio for each in part])
+            transcripts = recognizer.transcribe(files)
             seconds = time.process_time() - start
         counts = tally(" ".join(each.text for each in part), " ".join(map(str, transcripts)), keywords)
         audio = f"{len(part)} utterances {'joined' if is_joined else 'apart'}, {len(wave) / 16000:.0f} s"
         yield [model.partition("/")[2], audio, rates(counts.figures()), f"{seconds:.0f}", f"{memory.megabytes:.0f}"]
+
+
+def _written(wave: np.ndarray) -> Path:
+    write_audio(path := keyed(CACHE / "joined") / "joined.flac", wave, 16000)
+    return path

@@ -27,10 +27,10 @@ ENCODING_CODE = (
     "benchmarks/outputs.py",
     "common/earmark/audio.py",
     "common/earmark/integration/hub.py",
+    "common/earmark/integration/products.py",
     "nemo_plugin/earmark_nemo/huggingface.py",
     "espnet_plugin/earmark_espnet/whisper/checkpoint.py",
     "espnet_plugin/earmark_espnet/whisper/encoder.py",
-    "espnet_plugin/earmark_espnet/whisper/packing.py",
 )
 
 

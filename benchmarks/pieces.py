@@ -26,11 +26,8 @@ MAX_COST, OTHER_BOUNDARY, BESIDE = 30.0, 6.0, 8.0  # nats: at most, for a wrong 
 
 class PieceModel:
     def __init__(self, data: Path) -> None:
-        texts, folder = (
-            (each.text for each in utterances(data, "train")),
-            keyed(CACHE / "pieces", stamps([data / "train.jsonl"])),
-        )
-        self.tokenizer = train_sentencepiece(texts, folder, PIECES)
+        self.folder = keyed(CACHE / "pieces", stamps([data / "train.jsonl"]))
+        self.tokenizer = train_sentencepiece((each.text for each in utterances(data, "train")), self.folder, PIECES)
         self.names = [self.tokenizer.id_to_piece(number) for number in range(PIECES)]
         self.vocabulary, self.blank = Vocabulary.of([*self.names, "<blank>"]), PIECES
 

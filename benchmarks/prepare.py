@@ -7,6 +7,7 @@ import argparse
 import json
 import random
 import shutil
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -77,11 +78,9 @@ def _with_published_lists(rows: list[Fields], path: Path) -> list[Fields]:
 
 def _with_near_misses(row: Fields, builder: ListBuilder) -> list[str]:
     draw, said = random.Random(row["id"]), set(row["text"].split())
-    misses = set()
-    for word in draw.sample(sorted(said), len(said)):
-        alike = [other for _, other in sound_alikes(word) if other.isascii() and other not in said]
-        if alike and len(word) >= MIN_LETTERS and len(misses) < NEAR_MISSES:
-            misses.add(draw.choice(alike))
+    words = (word for word in draw.sample(sorted(said), len(said)) if len(word) >= MIN_LETTERS)
+    alike = ([other for _, other in sound_alikes(word) if other.isascii() and other not in said] for word in words)
+    misses = {draw.choice(others) for others in islice(filter(None, alike), NEAR_MISSES)}
     return sorted(misses.union(builder.build(row["text"], row["keywords"], DISTRACTORS)))
 
 

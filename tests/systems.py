@@ -7,6 +7,7 @@ import numpy as np
 
 from conftest import WAV2VEC2, WHISPER
 from earmark import Transcript
+from earmark.integration.hub import choose_device
 
 BEAM = {"beam": {"beam_size": 4}}
 
@@ -32,7 +33,7 @@ class Nemo(System):
         self.plugin = earmark_nemo
         self.model = (
             earmark_nemo.from_huggingface(name) if name == WAV2VEC2 else ASRModel.restore_from(toy(f"nemo/{name}"))
-        )
+        ).to(choose_device(None))
         if strategy:
             self.change(decoder, strategy=strategy, **settings)
 
@@ -88,6 +89,7 @@ class Espnet(System):
         from earmark_espnet.whisper import WhisperSpeech2Text
         from toys import espnet_toys  # noqa: F401 (the transducer's loss)
 
+        settings = {"device": choose_device(None), **settings}
         if name == WHISPER:
             return WhisperSpeech2Text(name, **settings)
         kind = asr_inference_streaming.Speech2TextStreaming if name == "streaming" else asr_inference.Speech2Text
@@ -156,7 +158,7 @@ class SpeechLlm(System):
         from earmark.llm.families import open_family
 
         self.folder, self.beam, self.recognizer = toy(f"llm/{name}"), beam, None
-        self.family = open_family(str(self.folder), "cpu")
+        self.family = open_family(str(self.folder), choose_device(None))
         self.model = self.family.model
 
     def attach(self, phrases=None, **options):
@@ -178,7 +180,7 @@ class SpeechLlm(System):
     def stock(self, wave):
         from earmark.llm.forcing import repeatable
 
-        inputs = self.family.requests([wave], [""], None)
+        inputs = self.family.requests([wave], [""], None).to(self.model.device)
         with repeatable():
             tokens = self.model.generate(
                 **inputs, num_beams=self.beam, max_new_tokens=90, eos_token_id=self.family.ends

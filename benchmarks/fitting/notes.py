@@ -6,10 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.caching import CACHE, keyed
 from benchmarks.data import Utterance
-from earmark.audio import write_audio
-from earmark.corpus.speech import SAMPLE_RATE, Voice
+from benchmarks.synthesis import synthesized
 
 VOICES = [f"en_US-{name}-medium" for name in ("ljspeech", "john", "kristin", "bryce", "norman")]
 _TERM = re.compile(r"\[(.+?)\]")
@@ -19,14 +17,11 @@ _TERM = re.compile(r"\[(.+?)\]")
 def notes(name: str = "notes") -> list[Utterance]:
     """Those of notes.txt or of names.txt."""
     lines = Path(__file__).with_name(f"{name}.txt").read_text("utf-8").splitlines()[1:]
-    sources = (f"benchmarks/fitting/{name}.txt", "common/earmark/corpus/speech.py")
-    folder, voice, spoken = keyed(CACHE / "notes", VOICES, code=sources), cache(Voice), []
-    for number, line in enumerate(lines):
-        text, path = _TERM.sub(r"\1", line), folder / f"{number}.flac"
-        if not path.exists():
-            write_audio(path, voice(VOICES[number % len(VOICES)]).speak(text), SAMPLE_RATE)
-        spoken.append(Utterance(f"{name}-{number}", path, text, _TERM.findall(line), []))
-    return spoken
+    texts = [_TERM.sub(r"\1", line) for line in lines]
+    return [
+        Utterance(f"{name}-{number}", path, texts[number], _TERM.findall(lines[number]), [])
+        for number, path in enumerate(synthesized(texts, VOICES))
+    ]
 
 
 def temptations(note: Utterance) -> list[str]:

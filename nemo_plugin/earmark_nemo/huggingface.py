@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoFeatureExtractor, AutoModel, AutoModelF
 
 from earmark.errors import EarmarkError
 from earmark.integration.hub import load_weights
+from earmark.integration.products import Products
 
 BLOCK = "wav2vec2"  # of a model's config: what `install` needs
 _MODULES = "nemo.collections.asr.modules"
@@ -29,6 +30,7 @@ class Wav2Vec2(NeuralModule):
         super().__init__()
         self.backbone, self.normalize, self._sample_rate = backbone, normalize, sample_rate
         self.shortest = 2 * math.prod(backbone.config.conv_stride)
+        Products(packs=False).install(backbone)
 
     def forward(self, length: torch.Tensor, **signal: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """(batch, samples), under an encoder's or a preprocessor's name for it -> (batch, size, frames)"""

@@ -14,6 +14,7 @@ from earmark.io.datasets import read_dataset
 from earmark_nemo.attaching import attach
 from earmark_nemo.backend import open_model
 from earmark_nemo.frozen import keep_frozen
+from earmark_nemo.training import manifest_paths
 
 
 def train(config_path: str, overrides: Sequence[str] = ()) -> None:
@@ -24,7 +25,7 @@ def train(config_path: str, overrides: Sequence[str] = ()) -> None:
         write_real_speech(read_dataset(Path(part.source))[slice(*part.rows)], Path(part.manifest))
     for data in (config.model.train_ds, config.model.validation_ds):
         if data.get("use_lhotse") and isinstance(data.manifest_filepath, str):  # its loader takes no commas
-            data.manifest_filepath = data.manifest_filepath.split(",")
+            data.manifest_filepath = manifest_paths(data)
     lightning.seed_everything(config.seed)
     trainer = lightning.Trainer(**config.trainer, logger=False, enable_checkpointing=False)
     exp_manager(trainer, config.exp_manager)

@@ -154,9 +154,13 @@ def _ctc_losses(
     return losses.masked_fill(lengths + is_repeat.sum(1) > frames, torch.inf)
 
 
-def _manifest_rows(config: Any) -> Iterator[Row]:
+def manifest_paths(config: Any) -> list[str]:
     paths = config.manifest_filepath
-    for path in paths.split(",") if isinstance(paths, str) else paths:
+    return paths.split(",") if isinstance(paths, str) else list(paths)
+
+
+def _manifest_rows(config: Any) -> Iterator[Row]:
+    for path in manifest_paths(config):
         yield from read_manifest(Path(path))
 
 

@@ -41,3 +41,13 @@ def test_one_piece_is_not_raised_much_more_and_those_of_a_long_list_less(raised)
 
 def test_a_list_counts_by_its_distinct_pieces_whatever_its_batch(raised):
     assert torch.allclose(raised([1, 2, 3])[0], raised([3, 2, 1, 2], range(50))[0], atol=1e-4)
+
+
+def test_the_offsets_of_a_crowded_list_shrink_in_proportion():
+    def offsets(crowded_from):
+        torch.manual_seed(0)
+        module = Baleen(Settings(text_model="characters", text_layer=1, size=16, crowded_from=crowded_from), 2, 8)
+        module.scales.data[:] = 1
+        return module.eval()([["a"], ["a", "b"], [*"abcdefgh"]])
+
+    assert torch.allclose(offsets(2), offsets(None) * torch.tensor([1, 1, 0.25])[:, None, None])

@@ -3,6 +3,7 @@
 The paper leaves out its normalization layers. Here each stands before its attention or feed-forward layer.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from torch import nn
 
 from earmark.adapters.text_models import Speller, text_model
 from earmark.errors import EarmarkError
+from earmark.search.lexicon.index import crowding
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Settings:
     hard_negatives: int = 20  # the most that are mixed into a training list
     word_lists: float = 0.0  # the share of training lists that have any words of the text, and not its keywords
     temperature: float = 1.0  # of the CTC loss. Above 1, words that an overconfident model has right also count.
+    crowded_from: int | None = None  # phrases. BaLEEN's offsets for a longer list shrink in proportion.
 
 
 def choose_layers(layers: str | Sequence[int], count: int) -> list[int]:
@@ -72,12 +75,14 @@ class Baleen(nn.Module):
         super().__init__()
         self.layers, self.bottleneck = choose_layers(settings.layers, layers), Bottleneck(settings, speller)
         self.maps = nn.ModuleList(nn.Linear(settings.size, encoder_size) for _ in self.layers)
-        self.scales = nn.Parameter(torch.zeros(len(self.layers)))
+        self.scales, self.crowded_from = nn.Parameter(torch.zeros(len(self.layers))), settings.crowded_from
 
     def forward(self, lists: Sequence[Sequence[str]]) -> torch.Tensor:
         """(lists, chosen layers, encoder size)"""
         mean = self.bottleneck(lists).mean(1)
-        return torch.stack([linear(mean) for linear in self.maps], 1) * self.scales[:, None]
+        offsets = torch.stack([linear(mean) for linear in self.maps], 1) * self.scales[:, None]
+        shares = offsets.new_tensor([math.exp(-crowding(len(phrases), self.crowded_from)) for phrases in lists])
+        return offsets * shares[:, None, None]
 
 
 class LogitAttention(nn.Module):

@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn import functional
 
 from earmark.adapters.context_attention import ContextAttention
+from earmark.adapters.fitting import moments, solve
 from earmark.adapters.phrase_encoder import PhraseEncoder
 from earmark.adapters.warm_up import Standard, imitate, last_of
 
@@ -65,8 +66,8 @@ def _fit_detectors(sample: Sample, embeddings: torch.Tensor) -> Detectors:
     tokens = [_unit(standard(embeddings[each])) for each in (sample.following, sample.latest)]
     both, mean, one = torch.cat(tokens, 1), weights @ states, _constant(states, weights)
     both, centered = both - weights @ both, states - mean
-    traces = _solve(_moments(both, both, weights), _moments(both, centered, weights), RIDGE)
-    maps = _solve(_moments(centered, centered, weights), traces.T, RIDGE).T
+    traces = solve(moments(both, both, weights), moments(both, centered, weights), RIDGE)
+    maps = solve(moments(centered, centered, weights), traces.T, RIDGE).T
     maps = maps - (maps @ mean)[:, None] * one  # so that the mean state scores 0
     pairs = zip(tokens, maps.chunk(2), strict=True)
     return Detectors(*(each / ((right @ each) * states).sum(1).mean() for right, each in pairs))
@@ -111,12 +112,4 @@ def _unit(tokens: torch.Tensor) -> torch.Tensor:
 
 def _constant(states: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     """The vector whose product with every state is nearest to 1. The scores of equation 4 have no other bias."""
-    return _solve(_moments(states, states, weights), weights @ states, RIDGE_UNCENTERED)
-
-
-def _moments(first: torch.Tensor, second: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    return first.T @ (second * weights[:, None])
-
-
-def _solve(moments: torch.Tensor, right: torch.Tensor, ridge: float) -> torch.Tensor:
-    return torch.linalg.solve(moments + ridge * moments.diag().mean() * torch.eye(len(moments)).to(moments), right)
+    return solve(moments(states, states, weights), weights @ states, RIDGE_UNCENTERED)

@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from earmark.adapters.baleen import Baleen, Bottleneck
+from earmark.adapters.fitting import descend, moments, solve
 from earmark.adapters.text_models import Pieces
 
 # Chosen on the corpus's dev articles. A list of USUAL pieces raises each by about RAISED nats, and a longer one less.
@@ -39,25 +40,20 @@ def _raising(head: torch.Tensor, spoken: Counter[int]) -> torch.Tensor:
     weights = head.new_tensor([1 + spoken[piece] for piece in range(len(head))]).sqrt()
     weights /= weights.sum()
     weights[-1] = BLANK_WEIGHT
-    moments = head.T @ (head * weights[:, None])
-    offsets = head @ torch.linalg.inv(moments + RIDGE * moments.diag().mean() * torch.eye(len(moments)).to(head))
+    offsets = solve(moments(head, head, weights), head.T, RIDGE).T
     offsets /= (offsets * head).sum(1, keepdim=True)
     offsets[-1] = 0
     return offsets
 
 
-@torch.enable_grad()
 def _fit_tokens(bottleneck: Bottleneck, targets: torch.Tensor, steps: int) -> None:
     """So that the paper's C has, for each piece, its row of the (vocab, size) targets."""
     pieces = bottleneck.text
     assert isinstance(pieces, Pieces)
-    optimizer = torch.optim.Adam([*pieces.parameters(), *bottleneck.project.parameters()])
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=steps, pct_start=0.1)
-    for _ in range(steps):
-        functional.mse_loss(bottleneck.project(pieces.embed.weight), targets).backward()
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
+    learning = [*pieces.parameters(), *bottleneck.project.parameters()]
+    descend(
+        learning, lambda: functional.mse_loss(bottleneck.project(pieces.embed.weight), targets), steps, LEARNING_RATE
+    )
 
 
 def _pass_on_the_mean(bottleneck: Bottleneck) -> None:

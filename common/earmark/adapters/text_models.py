@@ -83,6 +83,7 @@ class Pieces(nn.Module):
 
 
 def text_model(name: str, layer: int, size: int, speller: Speller | None) -> Pretrained | Characters | Pieces:
-    if name == PIECES and speller:
+    if name == PIECES:
+        assert speller
         return Pieces(speller, size)
     return Characters(layer) if name == CHARACTERS else Pretrained(name, layer)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 import torch
 from torch import nn
 from torch.nn import functional
-from tqdm import trange
 
+from earmark.adapters.fitting import descend
 from earmark.adapters.phrase_encoder import PADDING, PhraseEncoder
 
 ENTRIES_PER_STEP, LEARNING_RATE = 128, 2e-3
@@ -37,7 +37,6 @@ def last_of(tokens: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
     return tokens[torch.arange(len(tokens)), lengths - 1]
 
 
-@torch.enable_grad()
 def imitate(encoder: PhraseEncoder, embeddings: torch.Tensor, target: Target, size: int, steps: int) -> nn.Linear:
     """Train on random runs of tokens. Returns the map from a summary to its target, which has this `size`."""
     standard, readout = Standard(embeddings), nn.Linear(encoder.back.out_features, size).to(embeddings)
@@ -45,14 +44,12 @@ def imitate(encoder: PhraseEncoder, embeddings: torch.Tensor, target: Target, si
     for name in ("into.1.weight", "back.weight"):
         nn.init.orthogonal_(encoder.get_parameter(name))
     nn.init.zeros_(readout.weight)
-    optimizer = torch.optim.Adam([*encoder.parameters(), *readout.parameters()], fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=steps, pct_start=0.1)
-    for _ in trange(steps, desc="phrase encoder", disable=None):
+
+    def loss() -> torch.Tensor:
         lengths = torch.tensor(LENGTHS)[torch.randint(len(LENGTHS), (ENTRIES_PER_STEP,))]
         entries = encoder([torch.randint(len(embeddings), (length,)).tolist() for length in lengths], embeddings)
         tokens = standard(entries.embedded) * (entries.tokens != PADDING)[..., None]
-        functional.mse_loss(readout(entries.summaries), target(tokens, lengths.to(tokens.device))).backward()
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
+        return functional.mse_loss(readout(entries.summaries), target(tokens, lengths.to(tokens.device)))
+
+    descend([*encoder.parameters(), *readout.parameters()], loss, steps, LEARNING_RATE)
     return readout

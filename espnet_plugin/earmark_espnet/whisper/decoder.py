@@ -9,9 +9,9 @@ from espnet2.asr.decoder.abs_decoder import AbsDecoder
 from espnet2.legacy.nets.scorer_interface import BatchScorerInterface
 from torch.nn import functional
 
+from earmark.integration.products import Products
 from earmark_espnet.whisper.cache import CrossAttentionCache
 from earmark_espnet.whisper.checkpoint import Checkpoint, load_decoder
-from earmark_espnet.whisper.packing import PackedProducts
 from earmark_espnet.whisper.timestamps import Timestamps
 
 NO_SPEECH = 0.6  # the probability above which Whisper's authors call a window silent
@@ -56,7 +56,7 @@ class WhisperDecoder(AbsDecoder, BatchScorerInterface):
             penalty = torch.zeros(vocab_size).index_fill(0, torch.tensor(getattr(checkpoint, name)), -torch.inf)
             self.register_buffer(name, penalty, persistent=False)
         self.name, self.layers = model, list(self.decoder.layers)
-        self.linear = PackedProducts()
+        self.linear = Products(packs=True)
         self._projected: tuple[torch.Tensor, CrossAttentionCache] | None = None
 
     def forward(

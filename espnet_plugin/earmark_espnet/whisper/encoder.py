@@ -5,8 +5,8 @@ from espnet2.asr.encoder.abs_encoder import AbsEncoder
 from transformers import WhisperFeatureExtractor
 
 from earmark.errors import EarmarkError
+from earmark.integration.products import Products
 from earmark_espnet.whisper.checkpoint import load_encoder
-from earmark_espnet.whisper.packing import pack_linear_layers
 
 
 class WhisperEncoder(AbsEncoder):
@@ -16,7 +16,7 @@ class WhisperEncoder(AbsEncoder):
         super().__init__()
         self.encoder = load_encoder(model)
         self.features = WhisperFeatureExtractor(self.encoder.config.num_mel_bins)
-        pack_linear_layers(self.encoder)
+        Products(packs=True).install(self.encoder)
 
     def output_size(self) -> int:
         return self.encoder.config.d_model
