@@ -8,7 +8,6 @@ from typing import Any
 import sentencepiece
 import torch
 import yaml
-from torchaudio.functional import rnnt_loss
 
 
 def train_sentencepiece(texts: Iterable[str], folder: Path, size: int, **settings: Any) -> Any:
@@ -43,6 +42,8 @@ def transducer_loss(
     logits: torch.Tensor, tokens: torch.Tensor, frames: torch.Tensor, lengths: torch.Tensor, blank: int
 ) -> Any:
     """torchaudio's, since NeMo's own runs in plain Python on a CPU."""
+    from torchaudio.functional import rnnt_loss
+
     return rnnt_loss(logits[:, : frames.max()].contiguous(), tokens.int(), frames.int(), lengths.int(), blank)
 
 

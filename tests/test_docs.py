@@ -37,11 +37,23 @@ SMALLER = {
 }
 # NVIDIA's script and ESPnet's recipe come with their repositories. These make the same calls.
 TRANSCRIBE_SPEECH = """
-import glob, sys
+import glob
+from dataclasses import dataclass
 from nemo.collections.asr.models import ASRModel
-given = dict(argument.split("=") for argument in sys.argv[1:])
-files = glob.glob(f"{given['audio_dir']}/**/*.{given['audio_type']}", recursive=True)
-print(ASRModel.restore_from(given["model_path"]).transcribe(files)[0].text)
+from nemo.core.config import hydra_runner
+
+@dataclass
+class TranscriptionConfig:
+    model_path: str = ""
+    audio_dir: str = ""
+    audio_type: str = "wav"
+
+@hydra_runner(config_name="TranscriptionConfig", schema=TranscriptionConfig)
+def main(cfg):
+    files = glob.glob(f"{cfg.audio_dir}/**/*.{cfg.audio_type}", recursive=True)
+    print(ASRModel.restore_from(cfg.model_path).transcribe(files)[0].text)
+
+main()
 """
 ASR_SH = """#!/bin/sh
 $2 -m espnet2.bin.asr_inference --asr_train_config espnet/config.yaml --asr_model_file espnet/valid.acc.best.pth \

@@ -1,5 +1,7 @@
 """`python -m earmark_nemo script.py ...` stands in for `python`, and gives the models that a script builds a list."""
 
+import argparse
+import sys
 from typing import Any
 
 from earmark.integration.launcher import Launcher, launching
@@ -16,6 +18,16 @@ def _through_launcher(build: Any, launcher: Launcher) -> Any:
 
     return built
 
+
+def _let_hydra_start() -> None:
+    """NeMo holds Hydra at 1.3.2. One of its help texts is no string, which argparse refuses from Python 3.14 on."""
+    parser: Any = argparse.ArgumentParser
+    check = parser._check_help
+    parser._check_help = lambda self, action: check(self, action) if isinstance(action.help, str) else None
+
+
+if sys.version_info >= (3, 14):
+    _let_hydra_start()
 
 with launching("earmark_nemo") as launcher:
     from lightning.pytorch.strategies.launchers import subprocess_script

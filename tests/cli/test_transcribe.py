@@ -4,13 +4,16 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 
 from conftest import WHISPER, read_rows, write_rows
+from earmark import EarmarkError
 from earmark.audio import write_audio
+from earmark.integration import discovery
 from earmark_nemo.backend import NemoBackend
 from toys import CLIPS, EXAMPLES, WRONG
 
@@ -192,6 +195,22 @@ def test_bad_input_gets_one_line(transcribe, arguments, cause):
 def test_a_missing_extra_is_named(transcribe, monkeypatch):
     monkeypatch.setitem(sys.modules, "nemo", None)
     assert "pip install 'earmark[nemo]'" in transcribe("data/a.wav")[2]
+
+
+@pytest.mark.parametrize(
+    ("extra", "minor", "advice"),
+    [
+        ("nemo", 15, " on Python 3.10 to 3.14"),
+        ("espnet", 14, " on Python 3.12 to 3.13"),
+        ("nemo", 14, ""),
+        ("llm", 15, ""),
+    ],
+)
+def test_a_missing_extra_names_its_pythons_if_this_is_none_of_them(monkeypatch, extra, minor, advice):
+    monkeypatch.setattr(discovery, "sys", SimpleNamespace(version_info=SimpleNamespace(minor=minor)))
+    with pytest.raises(EarmarkError) as raised:
+        discovery.require_extra(extra, ["not_installed"])
+    assert str(raised.value).endswith(f"'earmark[{extra}]'{advice}")
 
 
 def test_help_imports_nothing_slow():

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import openai
 import pytest
@@ -29,7 +30,7 @@ def test_an_install_transcribes_and_serves(source, extra, model, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     for name in ("call.flac", "terms.txt"):
         shutil.copy(ROOT / "examples" / name, name)
-    subprocess.run([UV, "venv", "--python", "3.12", "venv"], check=True)
+    subprocess.run([UV, "venv", "--python", sys.executable, "venv"], check=True)
     requirement = f"earmark[{extra},server] @ {source(tmp_path)}"
     subprocess.run([UV, "pip", "install", "--python", "venv/bin/python", requirement], check=True)
     earmark, arguments = tmp_path / "venv/bin/earmark", ["--model", model, "--phrases", "terms.txt"]

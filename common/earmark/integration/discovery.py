@@ -20,6 +20,7 @@ from earmark.errors import EarmarkError, EarmarkWarning, first_line
 from earmark.integration.quiet import mute
 
 GROUP = "earmark.backends"
+PYTHONS = {"nemo": (10, 14), "corpus": (10, 14), "espnet": (12, 13)}  # the minor versions on which pip installs these
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ def import_extra(name: str, extra: str, toolkit: str, model: str) -> Any:
 def require_extra(extra: str, modules: Sequence[str], user: str = "this command") -> None:
     """`modules` are some that the extra installs."""
     if not all(map(find_spec, modules)):
-        python = " on Python 3.12 or 3.13" if extra == "espnet" and sys.version_info < (3, 12) else ""
+        oldest, newest = PYTHONS.get(extra, (sys.version_info.minor,) * 2)
+        python = "" if oldest <= sys.version_info.minor <= newest else f" on Python 3.{oldest} to 3.{newest}"
         raise EarmarkError(f"{user} needs the {extra} extra: pip install 'earmark[{extra}]'{python}")
 
 
