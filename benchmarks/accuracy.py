@@ -5,11 +5,12 @@ python -m benchmarks.accuracy DATA MODEL [--systems ...] [--lists ...] [--subset
 
 import argparse
 import json
-import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.caching import RESULTS, keyed, stamps
+from benchmarks.clock import timed
 from benchmarks.data import SIZES, WRONG, fingerprint, tallies, utterances
 from benchmarks.memory import PeakMemory
 from benchmarks.page import changes, markdown, rates
@@ -32,9 +33,9 @@ def run(data: Path, model: str, name: str, subset: str, lists: str, setting: Any
         with PeakMemory() as memory:
             system.decode(system.inputs(spoken[0]), spoken[0].phrases, setting)  # compiles a shared list
             for utterance in spoken:
-                inputs, start = system.inputs(utterance), time.process_time()
-                texts.append(system.decode(inputs, utterance.phrases, setting))
-                seconds += time.process_time() - start
+                text, taken = timed(partial(system.decode, system.inputs(utterance), utterance.phrases, setting))
+                texts.append(text)
+                seconds += taken
         write_whole(path, json.dumps({"texts": texts, "ms": 1000 * seconds / len(spoken), "mb": memory.megabytes}))
     result = json.loads(path.read_text())
     counts = tallies(spoken, result["texts"])
