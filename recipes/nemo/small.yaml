@@ -9,7 +9,15 @@ real_speech: # each source a manifest, a Kaldi data folder, a LibriSpeech folder
 cache: exp/frozen
 seed: 0
 warm_up: 500 # steps without audio
-adapter: {layers: all, text_model: pieces, size: 256, latents: 4, hard_negatives: 100, word_lists: 0.5, temperature: 1.3}
+adapter:
+  layers: all
+  text_model: pieces
+  size: 256
+  latents: 4
+  hard_negatives: 100
+  word_lists: 0.5
+  temperature: 1.3
+  crowded_from: 10
 model:
   train_ds:
     manifest_filepath: "${corpus}/train.jsonl,${real_speech.train.manifest}"
