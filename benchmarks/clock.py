@@ -1,4 +1,4 @@
-"""Processor time, without that of the kernels' first use."""
+"""The processor time that some work takes."""
 
 import time
 from collections.abc import Callable
@@ -7,9 +7,15 @@ from typing import Any
 from numba.core.event import install_recorder
 
 
+def seconds(work: Callable[[], Any]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     """Its result and its seconds. Work for which a kernel had to be compiled or loaded is done again."""
+    results = []
     with install_recorder("numba:compiler_lock") as compilations:
-        start, result = time.process_time(), work()
-        seconds = time.process_time() - start
-    return timed(work) if compilations.buffer else (result, seconds)
+        taken = seconds(lambda: results.append(work()))
+    return timed(work) if compilations.buffer else (results[0], taken)

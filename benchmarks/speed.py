@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
 
 import earmark
+from benchmarks.clock import seconds
 from benchmarks.data import Utterance, tallies, utterances
 from benchmarks.memory import PeakMemory
 from benchmarks.outputs import WAV2VEC2, WHISPER, ctc_model
@@ -37,12 +37,6 @@ TURN = 30  # utterances that a system transcribes before the next takes over
 
 Row = tuple[str, str]  # what, and its measure
 Runner = Callable[[Sequence[Utterance]], list[str]]
-
-
-def seconds(work: Callable[[], Any]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def compiling_table(data: Path) -> str:
