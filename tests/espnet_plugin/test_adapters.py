@@ -295,7 +295,8 @@ def test_the_recipe_trains_in_two_processes_resumes_in_one_and_runs_every_stage(
     output = run(2, 1, "all")
     assert "Restored all states" in output
     assert "B-WER" in output
-    assert Adapter(str(data / "exp/context-attention-published/adapter")).description.base_model == WHISPER
+    description = Adapter(str(data / "exp/context-attention-published/adapter")).description
+    assert (description.base_model, description.settings["timestamps"]) == (WHISPER, False)
 
 
 def test_asr_train_under_the_launcher_ends_in_an_adapter(data, whisper):

@@ -10,6 +10,7 @@ data:
   valid: ${oc.env:DATA}/dev.tsv
   test: ${oc.env:DATA}/test.tsv
 model:
+  decoder_conf: {timestamps: false} # decoded as it is trained
   model_conf: {entries_per_utterance: 3, list_size: 200}
 dataloader:
   train: {batch_size: 16, num_workers: 4}
