@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 import earmark
-from benchmarks.clock import seconds
+from benchmarks.clock import seconds, timed
 from benchmarks.data import Utterance, tallies, utterances
 from benchmarks.memory import PeakMemory
 from benchmarks.outputs import WAV2VEC2, WHISPER, ctc_model
@@ -132,7 +132,7 @@ def calls(data: Path) -> Iterator[Row]:
                 first, again = (seconds(partial(recognizer.transcribe, samples)) for _ in range(2))
                 for interface, call in interfaces.items():
                     for i, phrases in enumerate([[], utterance.phrases]):
-                        totals[interface][i] += first - again + seconds(partial(call, samples, phrases))
+                        totals[interface][i] += first - again + timed(partial(call, samples, phrases))[1]
         for interface, (plain, listed) in totals.items():
             line = f"{1000 * plain / len(spoken):.0f} ms with no list, {100 * (listed / plain - 1):+.1f}% with one"
             yield f"{name.rpartition('/')[2]} through {interface}", line
